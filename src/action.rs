@@ -32,7 +32,9 @@ impl Action {
     /// Puts the action in its one spelling or, if it is past a limit, empties it and says so.
     pub(crate) fn admit(&mut self) -> Option<Reason> {
         if self.tool.len() <= MAX_TOOL_BYTES && is_within_limits(&self.args) {
-            self.args.sort_all_objects();
+            if !is_sorted(&self.args) {
+                self.args.sort_all_objects();
+            }
             return None;
         }
         self.tool = self.tool.split_at(self.tool.floor_char_boundary(MAX_TOOL_BYTES)).0.into();
@@ -64,6 +66,14 @@ fn fits(value: &Value, depth: usize, room: &mut usize) -> bool {
         }
         Value::String(text) => take(room, text.len() + 2),
         _ => take(room, 2),
+    }
+}
+
+fn is_sorted(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(is_sorted),
+        Value::Object(fields) => fields.keys().is_sorted() && fields.values().all(is_sorted),
+        _ => true,
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::SystemTime};
 
-use authz_policy::{Fingerprint, Reason, ReasonKind, Verdict};
-use cap_pattern::{Capability, Pattern};
+use authz_policy::{Call, Fingerprint, Reason, ReasonKind, Verdict};
+use cap_pattern::Pattern;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -138,7 +138,7 @@ impl Consent<'_> {
 
 const UNKNOWN: &str = "it is not open in this session: it was answered already, or expired";
 
-fn not_approved(objection: &str) -> Reason {
+fn not_approved(objection: &'static str) -> Reason {
     Reason::new(Verdict::Deny, ReasonKind::NotApproved, "the request for approval", objection)
 }
 
@@ -155,46 +155,46 @@ fn waivers<'a>(case: &'a Case<'_>, reasons: &'a [Reason]) -> impl Iterator<Item 
     })
 }
 
-fn suggestions(reasons: &[Reason], capabilities: &[Capability]) -> Vec<Pattern> {
+fn suggestions(reasons: &[Reason], call: &Call<'_>, state: &State) -> Vec<Pattern> {
     let unmatched: std::collections::HashSet<_> =
         reasons.iter().filter(|reason| reason.kind() == ReasonKind::Unmatched).map(Reason::subject).collect();
-    let wanted = capabilities.iter().filter(|capability| unmatched.contains(capability.to_string().as_str()));
+    let wanted = call
+        .as_ruled(state.graph.rules())
+        .filter(|capability| unmatched.contains(capability.to_string().as_str()));
     let known = wanted.filter(|capability| capability.extent() != cap_pattern::Extent::Unknown);
-    let mut patterns: Vec<_> = known.filter_map(|capability| Pattern::covering(capability).ok()).collect();
+    let mut patterns: Vec<_> = known.filter_map(|capability| Pattern::covering(&capability).ok()).collect();
     patterns.dedup();
     patterns
 }
 
-/// If every reason to ask is approved, takes them off, and returns what the answer adds to the session.
+/// The call's reasons all ask. If each is approved, takes them off, and returns what the answer adds to the session.
 /// If one is new they all stay, so that the next request shows the whole picture.
 pub(crate) fn waive(
     case: &Case<'_>,
     state: &State,
     consent: Option<&Consent<'_>>,
-    judgement: &mut Judgement,
-) -> Vec<Change> {
+    judgement: &mut Judgement<'_>,
+) -> Option<Change> {
     let standing = &state.approvals.standing;
-    if Verdict::of(&judgement.reasons) != Verdict::Ask || consent.is_none() && standing.is_empty() {
-        return Vec::new();
+    if consent.is_none() && standing.is_empty() {
+        return None;
     }
     let needed: Vec<_> = waivers(case, &judgement.reasons).collect();
     let shown = |waiver| consent.is_some_and(|consent| consent.ask.shown.binary_search(waiver).is_ok());
     if !needed.iter().all(|waiver| standing.contains(waiver) || shown(waiver)) {
-        return Vec::new();
+        return None;
     }
     let reasons = std::mem::take(&mut judgement.reasons);
     match consent.map(|consent| consent.answer.choice) {
         Some(Choice::ForSession) => {
-            if let Some(lesson) = judgement.if_approved.take() {
-                judgement.called.lesson = lesson;
-            }
-            vec![Change::Approved(needed)]
+            judgement.vouching.iter_mut().for_each(|vouching| vouching.approve());
+            Some(Change::Approved(needed))
         }
         // Rules are journaled, so none is made of a secret.
         Some(Choice::AsRule) if !case.is_confidential() => {
-            vec![Change::Granted(suggestions(&reasons, &judgement.capabilities))]
+            Some(Change::Granted(suggestions(&reasons, judgement.call, state)))
         }
-        _ => Vec::new(),
+        _ => None,
     }
 }
 
@@ -203,7 +203,7 @@ pub(crate) fn ask(
     case: &Case<'_>,
     state: &State,
     objections: Objections,
-    capabilities: &[Capability],
+    call: &Call<'_>,
     changes: &mut Vec<Change>,
 ) -> Result<Request, Error> {
     let (Case { action, text, .. }, session) = (case, &case.authz.session);
@@ -224,7 +224,7 @@ pub(crate) fn ask(
         repeats: action.repeats,
     }));
     let suggested_rules =
-        if objections.confidential { Vec::new() } else { suggestions(&objections.reasons, capabilities) };
+        if objections.confidential { Vec::new() } else { suggestions(&objections.reasons, call, state) };
     Ok(Request {
         id,
         tool: action.tool.clone(),

@@ -11,6 +11,7 @@ use crate::{
     check,
     runtime::Runtime,
     session::{Registry, Session},
+    shared::SharedChange,
 };
 
 /// A handle on one session. Clones share it, and may be used from many threads at once.
@@ -35,8 +36,9 @@ impl Authorizer {
     /// Opens another session, or resumes it from its journal. It shares the policy, the stores, the labels on
     /// files, and this handle's agent name, ring and tokens.
     pub fn session(&self, id: &str) -> Result<Authorizer, Error> {
-        let caller = Arc::new(Caller::clone(&self.caller));
-        Ok(Authorizer { session: self.registry.session(id)?, registry: self.registry.clone(), caller })
+        // Each permit clones its handle, so a count that sessions shared would make their threads contend.
+        let (registry, caller) = (Registry::clone(&self.registry).into(), Caller::clone(&self.caller).into());
+        Ok(Authorizer { session: self.registry.session(id)?, registry, caller })
     }
 
     /// Like [`session`](Self::session), but it shares no file labels or budgets with others: for replays and
@@ -90,10 +92,17 @@ impl Authorizer {
     /// Puts `marks` on what these writes touch.
     pub(crate) fn label_files(&self, writes: &[Capability], marks: &[Mark]) -> Result<(), Error> {
         let (shared, realm) = (&self.runtime().shared, &self.caller.realm);
-        if shared.known(|shared| shared.labelling(realm, writes, marks).is_empty()) {
+        if shared.known(|shared| shared.unlabelled(realm, writes, marks).next().is_none()) {
             return Ok(());
         }
-        shared.change(self.record("label"), |shared| shared.labelling(realm, writes, marks))
+        let labelled = |path: &str| SharedChange::Labelled {
+            realm: realm.clone(),
+            path: path.into(),
+            marks: marks.into(),
+        };
+        shared.change(self.record("label"), |shared| {
+            shared.unlabelled(realm, writes, marks).map(labelled).collect()
+        })
     }
 }
 

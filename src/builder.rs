@@ -6,7 +6,7 @@ use std::{
 };
 
 use aid_lifecycle::Ledger;
-use audit_chain::{DigestKey, MemoryStore, Store, Vault};
+use audit_chain::{DigestKey, MemoryStore, Storage};
 use authz_policy::{Policy, Setting};
 use content_scan::{Detector, Reverser};
 use fava_ir::Extractor;
@@ -25,7 +25,7 @@ use crate::{
 pub struct Builder {
     policy: Policy,
     setting: Setting,
-    stores: Option<(Arc<dyn Store>, Arc<dyn Vault>)>,
+    store: Option<Arc<dyn Storage>>,
     ledger: Option<Arc<dyn aid_lifecycle::Store>>,
     session: Option<String>,
     caller: Caller,
@@ -37,7 +37,7 @@ impl Builder {
         Builder {
             policy,
             setting: Setting::default(),
-            stores: None,
+            store: None,
             ledger: None,
             session: None,
             caller: Caller::default(),
@@ -70,8 +70,8 @@ impl Builder {
     }
 
     /// Where the journal and raw values are kept. By default, in memory, where they only grow.
-    pub fn store<S: Store + Vault + 'static>(mut self, store: Arc<S>) -> Builder {
-        self.stores = Some((store.clone(), store));
+    pub fn store(mut self, store: Arc<dyn Storage>) -> Builder {
+        self.store = Some(store);
         self
     }
 
@@ -95,7 +95,7 @@ impl Builder {
         self
     }
 
-    /// Binds every session by the policy's rings up to this level. By default 0, which is none.
+    /// Binds every session by those rings that the policy defines, up to this level. By default 0, which is none.
     pub fn ring(mut self, level: u8) -> Builder {
         self.caller.ring = level;
         self
@@ -180,24 +180,21 @@ impl Builder {
 
     /// Binds the policy to the workspace, and opens the first session.
     pub fn build(self) -> Result<Authorizer, Error> {
-        let Builder { policy, setting, stores, ledger, session, caller, options } = self;
+        let Builder { policy, setting, store, ledger, session, caller, options } = self;
         let rules = policy.bind(&setting)?;
-        if stores.is_some() && ledger.is_none() && rules.has_budgets() {
+        if store.is_some() && ledger.is_none() && rules.has_budgets() {
             return Err(Error::NoLedger);
         }
         let (ledger, clock) =
             (ledger.unwrap_or_else(|| Arc::new(aid_lifecycle::MemoryStore::new())), options.clock.clone());
         let ledger = Ledger::open(ledger)?.with_clock(move || clock());
-        let (store, vault) = stores.unwrap_or_else(|| {
-            let memory = Arc::new(MemoryStore::new());
-            (memory.clone(), memory)
-        });
-        let secret = vault.get_or_put("keys", "digest", &options.random::<32>()?)?;
+        let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
+        let secret = store.get_or_put("keys", "digest", &options.random::<32>()?)?;
         let key = DigestKey::new(secret.as_array().ok_or(Error::Erased("the key for digests"))?);
         let session = session.map_or_else(|| options.random_id(), Ok)?;
         let shared = Arc::new(Shared::open(store.clone())?);
         Authorizer::start(
-            Runtime { rules, store, vault, key, options, ledger, shared, halted: false.into() },
+            Runtime { rules, store, key, options, ledger, shared, halted: false.into() },
             caller,
             &session,
         )

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use authz_policy::{Reason, ReasonKind, Verdict};
 use cap_pattern::Pattern;
-use captoken::{LinkId, Revocations, StoreError, Verified};
+use captoken::{BoxError, LinkId, Revocations, Verified};
 
 use crate::{
     Authorizer, Error,
@@ -24,26 +24,27 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    /// Why nothing at all may run: the pause switch, or a token that has lapsed.
-    pub(crate) fn stopped(&self, runtime: &Runtime) -> Result<Option<Reason>, Error> {
+    /// Why nothing at all may run: the pause switch, or a token that has lapsed. It reads no store.
+    pub(crate) fn stopped(&self, runtime: &Runtime) -> Option<Box<Reason>> {
         let is_revoked = |shared: &SharedState| {
             self.tokens
                 .iter()
                 .flat_map(|token| token.token().links())
                 .any(|link| shared.revoked.contains(&link.id().to_string()))
         };
-        let (paused, revoked) = runtime.shared.current(|shared| (shared.paused, is_revoked(shared)))?;
+        let (paused, revoked) = runtime.shared.known(|shared| (shared.paused, is_revoked(shared)));
         let lapsed = self.tokens.iter().find_map(|token| token.check_live(runtime.now()).err());
-        let reason =
-            |kind, subject, objection: &str| Some(Reason::new(Verdict::Deny, kind, subject, objection));
-        Ok(match lapsed {
+        let reason = |kind, subject, objection: &str| {
+            Some(Box::new(Reason::new(Verdict::Deny, kind, subject, objection.to_owned())))
+        };
+        match lapsed {
             _ if paused || runtime.is_halted() => {
                 reason(ReasonKind::Paused, "the authorizer", "an operator has paused it")
             }
             _ if revoked => reason(ReasonKind::Authority, "the token", "it is revoked"),
             Some(error) => reason(ReasonKind::Authority, "the token", &error.to_string()),
             None => None,
-        })
+        }
     }
 }
 
@@ -64,6 +65,12 @@ impl Authorizer {
     #[must_use]
     pub fn in_ring(&self, level: u8) -> Authorizer {
         self.narrowed(|caller| caller.ring = caller.ring.max(level))
+    }
+
+    /// Whether the policy has a ring of this level. Ring 0 is the policy itself. In a ring that it lacks, a handle
+    /// is bound by the lower ones alone, so check a level that comes from a file of settings.
+    pub fn defines_ring(&self, level: u8) -> bool {
+        self.runtime().rules.defines_ring(level)
     }
 
     /// A handle on the same session that can do only what both the policy and the token allow, in the token's
@@ -95,7 +102,9 @@ impl Authorizer {
 }
 
 impl Revocations for Shared {
-    fn is_revoked(&self, link: LinkId) -> Result<bool, StoreError> {
-        self.current(|shared| shared.revoked.contains(&link.to_string())).map_err(StoreError::from)
+    fn find_revoked(&self, links: &[LinkId]) -> Result<Option<LinkId>, BoxError> {
+        Ok(self.current(|shared| {
+            links.iter().find(|link| shared.revoked.contains(&link.to_string())).copied()
+        })?)
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     Action, Authorizer, Error,
     action::{is_within_limits, too_large},
     hook::{Proposal, run_hooks},
+    shared::View,
     withheld,
 };
 
@@ -16,10 +17,11 @@ pub(crate) struct Case<'a> {
     pub(crate) action: &'a Action,
     /// The arguments as they were given, in their one spelling.
     pub(crate) text: String,
-    /// Why it is denied unjudged, even in observe mode.
-    pub(crate) stopped: Option<Reason>,
+    pub(crate) shared: View<'a>,
+    /// Why it could not be made ready.
+    unready: Option<Box<Reason>>,
     /// The arguments to judge, if they are not the ones that were given.
-    pub(crate) rewritten: Option<Value>,
+    pub(crate) rewritten: Option<Box<Value>>,
     /// The withheld values that it uses.
     pub(crate) uses: Vec<usize>,
     /// What hooks have put on it.
@@ -30,6 +32,7 @@ pub(crate) struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// Hooks may be slow or call the authorizer, so this holds no lock while they run.
+    #[inline]
     pub(crate) fn new(
         authz: &'a Authorizer,
         action: &'a Action,
@@ -42,25 +45,39 @@ impl<'a> Case<'a> {
             authz,
             action,
             text,
-            stopped: None,
+            shared: View::assuming(&authz.runtime().shared),
+            unready: None,
             rewritten: None,
             uses,
             raised,
-            reasons: Vec::from_iter(oversized),
+            reasons: oversized.map_or_else(Vec::new, |reason| vec![reason]),
         };
-        case.stopped = authz.caller.stopped(authz.runtime()).unwrap_or_else(|error| Some(error.into()));
-        if case.stopped.is_none() && case.reasons.is_empty() {
-            case.stopped = case
-                .fill_in_withheld()
-                .and_then(|()| case.run_hooks(is_hypothetical))
-                .err()
-                .map(Reason::from);
-        }
+        case.unready = case.prepare(is_hypothetical).unwrap_or_else(|error| Some(Box::new(error.into())));
         case
     }
 
+    fn prepare(&mut self, is_hypothetical: bool) -> Result<Option<Box<Reason>>, Error> {
+        // No entry will confirm an explanation, and no hook may run during a pause.
+        if is_hypothetical || !self.authz.runtime().options.hooks.is_empty() {
+            self.shared.refresh()?;
+            if let Some(reason) = self.stopped() {
+                return Ok(Some(reason));
+            }
+        }
+        if self.reasons.is_empty() {
+            self.fill_in_withheld()?;
+            self.run_hooks(is_hypothetical)?;
+        }
+        Ok(None)
+    }
+
+    /// Why it is denied unjudged, even in observe mode.
+    pub(crate) fn stopped(&self) -> Option<Box<Reason>> {
+        self.unready.clone().or_else(|| self.authz.caller.stopped(self.authz.runtime()))
+    }
+
     pub(crate) fn args(&self) -> &Value {
-        self.rewritten.as_ref().unwrap_or(&self.action.args)
+        self.rewritten.as_deref().unwrap_or(&self.action.args)
     }
 
     /// Whether its arguments may hold something that neither the model nor the journal may be shown.
@@ -76,7 +93,7 @@ impl<'a> Case<'a> {
         let session = &self.authz.session;
         match session.inspect(|state| Ok(withheld::resolve(session, state, &self.action.args)))? {
             Ok(None) => {}
-            Ok(Some(resolved)) => (self.rewritten, self.uses) = (Some(resolved.args), resolved.uses),
+            Ok(Some(resolved)) => (self.rewritten, self.uses) = (Some(resolved.args.into()), resolved.uses),
             Err(reason) => self.reasons.push(reason),
         }
         Ok(())
@@ -98,7 +115,7 @@ impl<'a> Case<'a> {
         if !is_within_limits(&call.args) {
             self.reasons.push(too_large(tool));
         } else if call.args != *self.args() {
-            self.rewritten = Some(call.args);
+            self.rewritten = Some(call.args.into());
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! One way through: every decision leaves through the journal. No record, no permit.
 
-use std::time::SystemTime;
+use std::{mem::replace, time::SystemTime};
 
 use aid_lifecycle::LineageId;
 use authz_policy::{Reason, ReasonKind, Verdict};
@@ -9,12 +9,13 @@ use ifc_lattice::{Label, Mark};
 
 use crate::{
     Action, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Request, Seen,
+    aftermath::Aftermath,
     approval::{self, Consent},
     case::Case,
     decision::Objections,
     error::catching,
     journal::Draft,
-    judge::{Judgement, judge},
+    judge::Judgement,
     permit::Leave,
     reservation::Standing,
     session::{Change, State},
@@ -28,34 +29,44 @@ pub(crate) fn check(authz: &Authorizer, mut action: Action, consent: Option<&Con
     let recorded = catching(|| {
         let started = session.runtime.now();
         let case = Case::new(authz, &action, oversized, false);
-        session.commit(|state| case.decide(state, consent, started), |ruled, entry, _| (ruled, entry))
+        let mut has_lost_a_race = false;
+        let decide =
+            |state: &mut _| Ok(case.decide(state, consent, started, replace(&mut has_lost_a_race, true)));
+        session.commit(decide, |ruled, landed, _| (ruled, landed))
     });
-    let decision = recorded.and_then(|(ruled, entry)| {
-        Ok(match ruled {
-            Ruled::Run(leave) => Decision::Allow(Permit::issue(authz, entry, action, leave)?),
-            Ruled::Ask(request) => Decision::Ask(request),
-            Ruled::Refuse(objections) => Decision::Deny(Denial(objections)),
-            Ruled::Done(effect, seen) => Decision::Done(Receipt { seen, effect, action }),
-        })
-    });
-    let decision = decision.unwrap_or_else(|error| {
-        tracing::error!(%error, "the decision could not be recorded");
-        Decision::Deny(Denial::because(error))
-    });
+    let decision = match recorded {
+        Ok((Ruled::Run(leave), landed)) => {
+            Permit::issue(authz, landed, action, leave).map_or_else(unrecorded, Decision::Allow)
+        }
+        Ok((Ruled::Ask(request), _)) => Decision::Ask(*request),
+        Ok((Ruled::Refuse(objections), _)) => Decision::Deny(Denial(objections)),
+        Ok((Ruled::Done(done), _)) => Decision::Done(Receipt { effect: done.0, seen: done.1, action }),
+        Err(error) => unrecorded(error),
+    };
     span.record("verdict", decision.as_str());
     decision
+}
+
+fn unrecorded(error: Error) -> Decision {
+    tracing::error!(%error, "the decision could not be recorded");
+    Decision::Deny(Denial::because(error))
 }
 
 pub(crate) fn explain(authz: &Authorizer, mut action: Action) -> Explanation {
     let oversized = action.admit();
     let judged = catching(|| {
         let case = Case::new(authz, &action, oversized, true);
-        if let Some(reason) = &case.stopped {
-            return Ok((vec![reason.clone()], Vec::new(), Vec::new()));
+        if let Some(reason) = case.stopped() {
+            return Ok((vec![*reason], Vec::new(), Vec::new()));
         }
-        let (mut judgement, _) = authz.session.inspect(|state| case.judge(state, None))?;
-        case.preview(&mut judgement)?;
-        Ok((judgement.reasons, judgement.capabilities, judgement.marks))
+        authz.session.inspect(|state| {
+            case.judge(state, |state, judgement| {
+                case.waive(state, None, judgement);
+                case.preview(judgement)?;
+                let capabilities = judgement.call.as_ruled(state.graph.rules()).collect();
+                Ok((std::mem::take(&mut judgement.reasons), capabilities, judgement.marks.to_vec()))
+            })
+        })
     });
     let (reasons, capabilities, marks) =
         judged.unwrap_or_else(|error| (vec![error.into()], Vec::new(), Vec::new()));
@@ -67,9 +78,9 @@ pub(crate) fn explain(authz: &Authorizer, mut action: Action) -> Explanation {
 /// A decision that is not yet on record.
 enum Ruled {
     Run(Box<Leave>),
-    Ask(Request),
+    Ask(Box<Request>),
     Refuse(Objections),
-    Done(LineageId, Seen),
+    Done(Box<(LineageId, Seen)>),
 }
 
 impl Case<'_> {
@@ -79,76 +90,92 @@ impl Case<'_> {
         state: &mut State,
         consent: Option<&Consent<'_>>,
         started: SystemTime,
-    ) -> Result<(Draft<'_>, Ruled), Error> {
-        let mut changes = Vec::new();
-        let mut marks: Vec<_> = state.marks(state.context).cloned().collect();
-        let is_confidential = self.is_confidential();
-        let ruled = match consent
-            .and_then(|consent| consent.use_up(state, started, &mut changes))
-            .or(self.stopped.clone())
-        {
-            Some(reason) => Err(reason),
-            None => catching(|| self.rule(state, consent, is_confidential, &mut marks, &mut changes))
-                .map_err(Reason::from),
-        };
-        let ruled = ruled.unwrap_or_else(|reason| Ruled::Refuse(Objections::new(vec![reason], false)));
+        has_lost_a_race: bool,
+    ) -> (Draft<'_>, Ruled) {
+        let (mut changes, mut label, is_confidential) = (Vec::new(), None, self.is_confidential());
+        let unusable = consent.and_then(|consent| consent.use_up(state, started, &mut changes));
+        let ruled = catching(|| {
+            if has_lost_a_race {
+                self.shared.refresh()?;
+            }
+            if let Some(reason) = unusable.map(Box::new).or_else(|| self.stopped()) {
+                return Ok(Ruled::refusing(*reason));
+            }
+            self.judge(state, |state, judgement| {
+                label = Some(judgement.marks.iter().cloned().collect());
+                self.rule(state, consent, is_confidential, judgement, &mut changes)
+            })
+        });
+        let ruled = ruled.unwrap_or_else(|error| Ruled::refusing(error.into()));
 
-        let (runtime, label) = (self.authz.runtime(), Label::from(marks));
+        let label: Label = label.unwrap_or_else(|| state.marks(state.context).cloned().collect());
         let is_quotable = !is_confidential && self.rewritten.is_none() && !label.has(&Mark::Sensitive);
         let mut draft = Draft {
             agent: &self.authz.caller.agent,
             tool: &self.action.tool,
-            arguments: Some(runtime.excerpt(&self.text, is_quotable)),
-            label: label.to_string(),
-            duration: runtime.now().duration_since(started).unwrap_or_default(),
-            ..ruled.draft(is_quotable, changes)
+            arguments: Some(self.authz.runtime().excerpt(&self.text, is_quotable)),
+            label: Some(label),
+            started: Some(started),
+            premise: self.shared.premise(),
+            ..Draft::of("check", changes)
         };
+        ruled.describe(&mut draft, is_quotable);
         if let Some(consent) = consent {
             (draft.event, draft.decided_by) = ("resolve", consent.answer.decider().to_owned().into());
         }
-        Ok((draft, ruled))
+        (draft, ruled)
     }
 
     fn rule(
         &self,
-        state: &mut State,
+        state: &State,
         consent: Option<&Consent<'_>>,
         is_confidential: bool,
-        marks: &mut Vec<Mark>,
+        judgement: &mut Judgement<'_>,
         changes: &mut Vec<Change>,
     ) -> Result<Ruled, Error> {
-        let (runtime, (mut judgement, consented)) = (self.authz.runtime(), self.judge(state, consent)?);
-        marks.clone_from(&judgement.marks);
+        let (runtime, consented) = (self.authz.runtime(), self.waive(state, consent, judgement));
         let observes_only = runtime.options.observes_only;
         let (mut reserved, mut done) = (None, None);
+        // A reservation, a label on a file and the arguments of an ask are all stored before the entry is.
+        if judgement.budget.is_some()
+            || judgement.call.may_write()
+            || Verdict::of(&judgement.reasons) == Verdict::Ask
+        {
+            self.shared.confirm()?;
+        }
         match &judgement.budget {
+            None => {}
             Some(budget) if judgement.reasons.is_empty() || observes_only => {
                 match runtime.reserve(&self.action.tool, budget)? {
-                    Standing::Free(reservation) => reserved = Some(reservation),
-                    Standing::Done(effect, seen) => done = judgement.may_be_told().then_some((effect, seen)),
+                    Standing::Free(reservation) => reserved = Some(Box::new(reservation)),
+                    Standing::Done(effect, seen) => {
+                        done = judgement.may_be_told().then(|| (effect, seen).into())
+                    }
                     Standing::Refused(reason) => judgement.reasons.push(reason),
                 }
             }
-            _ => done = self.preview(&mut judgement)?,
+            Some(_) => done = self.preview(judgement)?,
         }
         if done.is_some() {
             judgement.reasons.clear();
         }
         let objections = Objections::new(std::mem::take(&mut judgement.reasons), is_confidential);
         Ok(match (objections.verdict(), done) {
-            (_, Some((effect, seen))) if !observes_only => {
-                changes.push(Change::Observed(seen.label.marks().collect()));
-                Ruled::Done(effect, seen)
+            (_, Some(done)) if !observes_only => {
+                changes.push(Change::Observed(done.1.label.marks().collect()));
+                Ruled::Done(done)
             }
             (Verdict::Deny, _) if !observes_only => Ruled::Refuse(objections.concealed()),
             (Verdict::Ask, _) if !observes_only => {
-                Ruled::Ask(approval::ask(self, state, objections, &judgement.capabilities, changes)?)
+                Ruled::Ask(approval::ask(self, state, objections, judgement.call, changes)?.into())
             }
             (_, done) => {
-                let Judgement { final_args, called, aftermath, marks, .. } = judgement;
-                let aftermath = aftermath.begin(self.authz, marks)?;
-                changes.extend(consented.into_iter().chain([Change::Called(called)]));
-                let objections = objections.concealed();
+                let (called, aftermath) = Aftermath::begin(self, state, judgement)?;
+                changes.extend(consented);
+                changes.push(Change::Called(called));
+                let (objections, final_args) =
+                    (objections.concealed(), judgement.final_args.cloned().map(Box::new));
                 Ruled::Run(Box::new(Leave {
                     objections,
                     final_args,
@@ -160,15 +187,18 @@ impl Case<'_> {
         })
     }
 
-    /// Judges the call, then takes off what people have approved. Also returns the changes that consent makes.
-    fn judge(
+    /// Takes off what people have approved, and returns the change that consent makes.
+    fn waive(
         &self,
-        state: &mut State,
+        state: &State,
         consent: Option<&Consent<'_>>,
-    ) -> Result<(Judgement, Vec<Change>), Error> {
-        let mut judgement = judge(self, state)?;
-        let changes = approval::waive(self, state, consent, &mut judgement);
-        if self.authz.runtime().options.unattended && Verdict::of(&judgement.reasons) == Verdict::Ask {
+        judgement: &mut Judgement<'_>,
+    ) -> Option<Change> {
+        if Verdict::of(&judgement.reasons) != Verdict::Ask {
+            return None;
+        }
+        let change = approval::waive(self, state, consent, judgement);
+        if self.authz.runtime().options.unattended && !judgement.reasons.is_empty() {
             let objection = "it needs an approval, and nobody is there to give one";
             judgement.reasons.push(Reason::new(
                 Verdict::Deny,
@@ -177,16 +207,16 @@ impl Case<'_> {
                 objection,
             ));
         }
-        Ok((judgement, changes))
+        change
     }
 
     /// Asks the ledger and reserves nothing, so that nobody is asked about a call that is done or cannot run.
-    fn preview(&self, judgement: &mut Judgement) -> Result<Option<(LineageId, Seen)>, Error> {
+    fn preview(&self, judgement: &mut Judgement<'_>) -> Result<Option<Box<(LineageId, Seen)>>, Error> {
         let Some(budget) = &judgement.budget else { return Ok(None) };
         match self.authz.runtime().preview(&self.action.tool, budget)? {
             Standing::Done(effect, seen) if judgement.may_be_told() => {
                 judgement.reasons.clear();
-                return Ok(Some((effect, seen)));
+                return Ok(Some(Box::new((effect, seen))));
             }
             Standing::Refused(reason) => judgement.reasons.push(reason),
             Standing::Done(..) | Standing::Free(()) => {}
@@ -196,25 +226,25 @@ impl Case<'_> {
 }
 
 impl Ruled {
-    fn draft(&self, is_quotable: bool, changes: Vec<Change>) -> Draft<'static> {
-        let none = Objections::default();
+    fn refusing(reason: Reason) -> Ruled {
+        Ruled::Refuse(Objections::new(vec![reason], false))
+    }
+
+    /// Puts the verdict and its reasons in the entry.
+    fn describe(&self, draft: &mut Draft<'_>, is_quotable: bool) {
         let (outcome, objections, effect) = match self {
             Ruled::Run(leave) => {
-                (leave.outcome(), &leave.objections, leave.reserved.as_ref().map(|held| held.lineage()))
+                (leave.outcome(), Some(&leave.objections), leave.reserved.as_ref().map(|held| held.lineage()))
             }
-            Ruled::Ask(request) => ("ask", &request.objections, None),
-            Ruled::Refuse(objections) => ("deny", objections, None),
-            Ruled::Done(effect, _) => ("done", &none, Some(*effect)),
+            Ruled::Ask(request) => ("ask", Some(&request.objections), None),
+            Ruled::Refuse(objections) => ("deny", Some(objections), None),
+            Ruled::Done(done) => ("done", None, Some(done.0)),
         };
-        let rule = objections.reasons.first().and_then(Reason::rule);
-        Draft {
-            outcome,
-            decided_by: rule.map_or("policy".into(), |rule| rule.to_owned().into()),
-            reasons: objections
-                .worded(is_quotable)
-                .chain(effect.map(|effect| format!("effect {effect}")))
-                .collect(),
-            ..Draft::of("check", changes)
-        }
+        let rule = objections.and_then(|objections| objections.reasons.first()?.rule());
+        draft.outcome = outcome;
+        draft.decided_by = rule.map_or("policy".into(), |rule| rule.to_owned().into());
+        draft.reasons =
+            objections.map(|objections| objections.worded(is_quotable).collect()).unwrap_or_default();
+        draft.reasons.extend(effect.map(|effect| format!("effect {effect}")));
     }
 }

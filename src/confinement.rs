@@ -10,7 +10,7 @@ use std::{
 };
 
 use cap_pattern::{Capability, Kind, Pattern};
-use ifc_lattice::{Label, Mark};
+use ifc_lattice::Mark;
 
 use self::oracle::Oracle;
 use crate::{Action, Authorizer, Error, Permit, journal::Draft, session::Change, written::WrittenTexts};
@@ -105,6 +105,7 @@ pub enum ConfinementError {
     TooManyFiles(usize),
     /// A folder could not be gone through.
     #[error("cannot list {}: {cause}", folder.display())]
+    #[non_exhaustive]
     Unlisted {
         /// Which one.
         folder: PathBuf,
@@ -129,6 +130,7 @@ impl Permit {
     ///
     /// `provided` are absolute paths that programs need in order to run, which may be read with no `allow` rule.
     /// With `hide_labelled`, a file is hidden if it has a label, other than `untrusted`, that the call lacks.
+    #[doc(hidden)]
     pub fn confinement(
         &self,
         provided: &[PathBuf],
@@ -155,13 +157,14 @@ impl Permit {
 
     /// Records that the command is about to run within these bounds. The labels of all that it could read reach
     /// the session, and all that it could write, however it ends.
+    #[doc(hidden)]
     pub fn enter(&mut self, confinement: &Confinement) -> Result<(), Error> {
         let Confinement { marks, places, network, .. } = confinement;
         let writable = places.iter().filter(|(_, access)| *access == Access::Write).count();
         self.authz.session.record(|| Draft {
             agent: &self.authz.caller.agent,
             tool: self.tool(),
-            label: Label::from(marks.clone()).to_string(),
+            label: Some(marks.iter().cloned().collect()),
             reasons: vec![format!("{writable} writable places; network: {network:?}")],
             ..Draft::of("confine", vec![Change::Observed(marks.clone())])
         })?;
@@ -182,7 +185,7 @@ impl Permit {
 
 /// The labels that what `read` can see was written under, apart from those that are `known`.
 fn stored_labels(authz: &Authorizer, read: &Capability, known: &[Mark]) -> Result<Vec<Mark>, Error> {
-    let reads = std::slice::from_ref(read);
-    let labels = authz.runtime().shared.current(|shared| shared.labels(&authz.caller.realm, reads))?;
+    let mut labels = Vec::new();
+    authz.runtime().shared.current(|shared| shared.add_labels(&authz.caller.realm, [read], &mut labels))?;
     Ok(labels.into_iter().map(|label| label.mark).filter(|mark| !known.contains(mark)).collect())
 }

@@ -24,7 +24,7 @@ impl Authorizer {
         let extractor =
             options.extractor.as_deref().or(rules.extractor()).filter(|_| !text.trim().is_empty());
         if extractor.is_some() && text.len() > MAX_TURN_BYTES {
-            return Err(Error::TooLong { bytes: text.len(), limit: MAX_TURN_BYTES });
+            return Err(Error::TooLarge { bytes: text.len(), limit: MAX_TURN_BYTES });
         }
         let heard = |state: &mut State| {
             let (lesson, facts) = rules.hear(&state.origins, text);
@@ -61,7 +61,7 @@ impl Authorizer {
         let excerpt = self.runtime().excerpt(text, self.session.may_quote(&parts, &screened, &label));
         self.session.record(|| Draft {
             result: Some(excerpt.clone()),
-            label: label.to_string(),
+            label: Some(label.clone()),
             ..Draft::of("observe", vec![Change::Observed(label.marks().collect())])
         })?;
         Ok(Seen { parts: screened.into_parts(), label, handle: None })

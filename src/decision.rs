@@ -50,8 +50,10 @@ const REASONS_FOR_MODEL: usize = 3;
 
 impl Objections {
     pub(crate) fn new(mut reasons: Vec<Reason>, confidential: bool) -> Objections {
-        reasons.sort_by_key(|reason| std::cmp::Reverse(reason.verdict()));
-        reasons.dedup();
+        if reasons.len() > 1 {
+            reasons.sort_by_key(|reason| std::cmp::Reverse(reason.verdict()));
+            reasons.dedup();
+        }
         Objections { reasons, confidential }
     }
 
@@ -70,8 +72,8 @@ impl Objections {
     /// The reasons as sentences, which may or may not quote the call.
     pub(crate) fn worded(&self, is_quotable: bool) -> impl Iterator<Item = String> {
         self.reasons.iter().map(move |reason| match is_quotable {
-            false => reason.clone().concealed().to_string(),
-            true => reason.to_string(),
+            false => reason.clone().concealed().sentence(),
+            true => reason.sentence(),
         })
     }
 

@@ -1,13 +1,12 @@
 //! Sub-agents: narrower sessions that start with their parent's label and share its budgets.
 
-use authz_policy::Fingerprint;
 use cap_pattern::Pattern;
 use fava_graph::Fact;
 
 use crate::{
     Authorizer, Error, Seen,
     journal::Draft,
-    session::{Change, State},
+    session::{Change, Place, State},
 };
 
 const MAX_DEPTH: usize = 32;
@@ -79,7 +78,7 @@ impl Authorizer {
     }
 
     /// Gives a sub-agent's answer to its parent, under the sub-agent's label. Show the parent's model what this returns.
-    pub fn answer(&self, text: &str) -> Result<Seen, Error> {
+    pub fn report_back(&self, text: &str) -> Result<Seen, Error> {
         let (parent, planted) = self
             .session
             .inspect(|state| Ok((state.descent.ancestors.last().cloned(), state.origins.planted())))?;
@@ -93,12 +92,7 @@ impl Authorizer {
     }
 
     /// A sub-agent works on its ancestors' files, so its writes void their facts too.
-    pub(crate) fn disturb(
-        &self,
-        ancestors: &[String],
-        facts: &[Fact],
-        files: &[Fingerprint],
-    ) -> Result<(), Error> {
+    pub(crate) fn disturb(&self, ancestors: &[String], facts: &[Fact], files: &[Place]) -> Result<(), Error> {
         let change = || vec![Change::Disturbed { facts: facts.into(), files: files.into() }];
         let draft =
             || Draft { decided_by: self.session.id.clone().into(), ..Draft::of("disturbed", change()) };

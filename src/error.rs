@@ -39,6 +39,7 @@ pub enum Error {
     ToolList(#[from] content_scan::tools::ToolListError),
     /// A journal entry holds changes that this version cannot read.
     #[error("entry {entry} of the journal cannot be read: {cause}")]
+    #[non_exhaustive]
     Unreadable {
         /// Its position in its chain.
         entry: u64,
@@ -62,7 +63,8 @@ pub enum Error {
     Pattern(#[from] PatternError),
     /// The text is past a stated limit.
     #[error("the text has {bytes} bytes, and the limit is {limit}; pass documents to `observe` instead")]
-    TooLong {
+    #[non_exhaustive]
+    TooLarge {
         /// Its size.
         bytes: usize,
         /// The limit.
@@ -82,7 +84,7 @@ pub enum Error {
     NoZ3,
     /// There is no randomness to be had.
     #[error("the source of randomness failed: {0}")]
-    Random(#[source] io::Error),
+    Randomness(#[source] io::Error),
     /// Something panicked, such as an injected clock or file system.
     #[error("a panic was caught: {0}")]
     Panicked(String),

@@ -1,97 +1,27 @@
 //! What follows from a permitted call: scan, label, redact, post-hooks, facts, the reservation, the journal.
 
-use std::{sync::Arc, time::SystemTime};
+use std::sync::Arc;
 
-use authz_policy::{Call, FactPlan, Fingerprint, Lesson, Outlook, Returns};
-use cap_pattern::Capability;
-use fava_graph::{Fact, Labelling};
+use authz_policy::Lesson;
+use fava_graph::Labelling;
 use ifc_lattice::{Label, Mark};
 
 use crate::{
     Authorizer, Error, Outcome, Part, Seen,
+    aftermath::Aftermath,
     hook::{Returned, run_hooks},
     journal::Draft,
     outcome::{Ending, text_of},
-    reservation::Claimed,
     screening::Screened,
-    session::{Change, Finished, Session, State},
-    withheld,
-    written::{self, Writing},
+    session::{Change, Finished, Landed, State},
+    withheld, written,
 };
 
-/// What is known of a call's consequences when it is checked.
-#[derive(Debug)]
-pub(crate) struct Aftermath {
-    returns: Returns,
-    tested: Vec<Fact>,
-    outlook: Outlook,
-    pub(crate) reads: Vec<Capability>,
-    pub(crate) writes: Vec<Capability>,
-    texts: Vec<Writing>,
-    /// The sessions that delegated to this one, and the facts of theirs that the call voids.
-    disturbs: Option<(Vec<String>, Vec<Fact>)>,
-    pub(crate) marks: Vec<Mark>,
-    started: SystemTime,
-    pub(crate) claim: Option<Claimed>,
-}
-
 impl Aftermath {
-    pub(crate) fn new(
-        session: &Session,
-        call: &Call<'_>,
-        plan: &FactPlan,
-        reads: Vec<Capability>,
-        outlook: Outlook,
-        ancestors: &[String],
-    ) -> Aftermath {
-        Aftermath {
-            returns: session.runtime.rules.returns(call),
-            tested: plan.tests().into(),
-            outlook,
-            reads,
-            writes: call.writes().map(|effect| effect.capability().clone()).collect(),
-            texts: written::writings(session, call),
-            disturbs: (!ancestors.is_empty()).then(|| (ancestors.into(), plan.voids().into())),
-            marks: Vec::new(),
-            started: SystemTime::UNIX_EPOCH,
-            claim: None,
-        }
-    }
-
-    pub(crate) fn is_sealed(&self) -> bool {
-        self.returns.withheld || !self.returns.sanitizes.is_empty()
-    }
-
-    pub(crate) fn files(&self) -> Vec<Fingerprint> {
-        self.texts.iter().map(|writing| writing.file).collect()
-    }
-
-    /// The call, fed by `marks`, is about to be permitted: its files carry its labels however it ends.
-    pub(crate) fn begin(self, authz: &Authorizer, marks: Vec<Mark>) -> Result<Aftermath, Error> {
-        let begun = Aftermath { marks, started: authz.runtime().now(), ..self };
-        begun.label_files(authz, &[])?;
-        Ok(begun)
-    }
-
-    /// Once when the call starts and once when it ends, so that no test of an ancestor's can straddle it unseen.
-    pub(crate) fn disturb_ancestors(&self, authz: &Authorizer) -> Result<(), Error> {
-        self.disturbs.iter().try_for_each(|(ancestors, facts)| authz.disturb(ancestors, facts, &self.files()))
-    }
-
-    pub(crate) fn label_files(&self, authz: &Authorizer, more: &[Labelling]) -> Result<(), Error> {
-        if self.writes.is_empty() {
-            return Ok(());
-        }
-        let fetched = self.returns.labels.iter().filter(|_| self.returns.brings_data);
-        let marks: Vec<_> =
-            self.marks.iter().chain(fetched.chain(more).map(|label| &label.mark)).cloned().collect();
-        authz.label_files(&self.writes, &marks)
-    }
-
     pub(crate) fn finish(
         &mut self,
         authz: &Authorizer,
-        call: u64,
+        Landed { entry: call, time: started }: Landed,
         tool: &Arc<str>,
         outcome: Outcome,
     ) -> Result<Seen, Error> {
@@ -130,8 +60,8 @@ impl Aftermath {
         let excerpt = runtime.excerpt(&text, may_quote);
         let record = |state: &mut State| {
             let mut finished = finished.clone();
-            if succeeded && is_readable {
-                finished.lesson = runtime.rules.read(tool, &state.origins, &self.outlook, &text);
+            if let Some(vouching) = self.vouching.as_ref().filter(|_| succeeded && is_readable) {
+                finished.lesson = runtime.rules.read(tool, &state.origins, &vouching.outlook, &text);
             }
             // An append that reported a failure may have landed, and a call ends only once.
             let changes = Vec::from_iter(state.is_running(call).then_some(Change::Finished(finished)));
@@ -140,13 +70,14 @@ impl Aftermath {
                 tool,
                 result: Some(excerpt.clone()),
                 outcome: ending.as_str(),
-                duration: runtime.now().duration_since(self.started).unwrap_or_default(),
-                label: label.to_string(),
+                started: Some(started),
+                label: Some(label.clone()),
                 ..Draft::of("finish", changes)
             };
             Ok((draft, ()))
         };
         let number = session.commit(record, |(), _, state| state.withheld.len())?;
+        session.tidy();
         Ok(if finished.withheld {
             withheld::seen(number, label)
         } else {
@@ -163,16 +94,16 @@ impl Aftermath {
         found: &[Labelling],
     ) -> Result<Finished, Error> {
         // Another session may have labelled a file between the check and the read.
-        let mut labels = match self.reads.as_slice() {
-            [] => Vec::new(),
-            reads => authz.runtime().shared.current(|shared| shared.labels(&authz.caller.realm, reads))?,
-        };
+        let (shared, mut labels) = (&authz.runtime().shared, Vec::new());
+        if !self.reads.is_empty() {
+            shared.current(|shared| shared.add_labels(&authz.caller.realm, &self.reads, &mut labels))?;
+        }
         labels.extend(found.iter().cloned());
         labels.retain(|label| !self.marks.contains(&label.mark));
         if !labels.is_empty() {
             self.label_files(authz, &labels)?;
         }
-        labels.extend(self.returns.labels.iter().cloned());
+        labels.extend(self.returns.labels());
         // A sanitizer that leaves a secret in its output has not done its job.
         let is_removed =
             |mark: &&Mark| ending == Ending::Ok && found.iter().all(|label| label.mark != **mark);

@@ -15,18 +15,18 @@ use serde_json::Value;
 use crate::{Authorizer, Error, Part, error::catching};
 
 /// Why a hook gave no answer.
-pub type HookError = Box<dyn std::error::Error + Send + Sync>;
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Runs before each call is judged, and after each result is scanned. No lock is held meanwhile.
 pub trait Hook: Debug + Send + Sync {
     /// An error denies the call.
-    fn before(&self, call: &mut Proposal) -> Result<(), HookError> {
+    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
         let _ = call;
         Ok(())
     }
 
     /// An error keeps the result from the model.
-    fn after(&self, result: &mut Returned) -> Result<(), HookError> {
+    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
         let _ = result;
         Ok(())
     }
@@ -108,7 +108,8 @@ impl Proposal {
     pub fn object(&mut self, verdict: Verdict, why: &str) {
         let why = self.authz.runtime().rules.screen().scrub(why);
         self.reasons.extend(
-            (verdict != Verdict::Allow).then(|| Reason::new(verdict, ReasonKind::Hook, &self.tool, why)),
+            (verdict != Verdict::Allow)
+                .then(|| Reason::new(verdict, ReasonKind::Hook, &self.tool, why.into_owned())),
         );
     }
 }
@@ -152,7 +153,7 @@ impl Returned {
 /// Runs each hook in turn, and stops at the first that fails. What it says of that holds no secret.
 pub(crate) fn run_hooks(
     authz: &Authorizer,
-    mut run: impl FnMut(&dyn Hook) -> Result<(), HookError>,
+    mut run: impl FnMut(&dyn Hook) -> Result<(), BoxError>,
 ) -> Result<(), String> {
     let runtime = authz.runtime();
     runtime.options.hooks.iter().try_for_each(|hook| {
@@ -177,8 +178,8 @@ impl<H: Hook + 'static> Deadline<H> {
     fn run<T: Clone + Send + 'static>(
         &self,
         subject: &mut T,
-        step: fn(&H, &mut T) -> Result<(), HookError>,
-    ) -> Result<(), HookError> {
+        step: fn(&H, &mut T) -> Result<(), BoxError>,
+    ) -> Result<(), BoxError> {
         let ((sender, receiver), hook, mut copy) = (mpsc::channel(), self.hook.clone(), subject.clone());
         thread::Builder::new().spawn(move || drop(sender.send(step(&hook, &mut copy).map(|()| copy))))?;
         *subject = receiver.recv_timeout(self.limit).map_err(|error| match error {
@@ -190,11 +191,11 @@ impl<H: Hook + 'static> Deadline<H> {
 }
 
 impl<H: Hook + 'static> Hook for Deadline<H> {
-    fn before(&self, call: &mut Proposal) -> Result<(), HookError> {
+    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
         self.run(call, H::before)
     }
 
-    fn after(&self, result: &mut Returned) -> Result<(), HookError> {
+    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
         self.run(result, H::after)
     }
 }

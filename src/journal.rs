@@ -1,8 +1,9 @@
 //! What goes into a journal entry, and how its changes are encoded.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, time::SystemTime};
 
-use audit_chain::{Chain, Excerpt};
+use audit_chain::{Chain, Excerpt, Premise};
+use ifc_lattice::Label;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Error, runtime::Runtime, session::Change, snapshot::unpack};
@@ -19,11 +20,14 @@ pub(crate) struct Draft<'a> {
     pub(crate) arguments: Option<Excerpt<'a>>,
     pub(crate) result: Option<Excerpt<'a>>,
     pub(crate) outcome: &'static str,
-    pub(crate) duration: Duration,
-    pub(crate) label: String,
+    /// When what it records began.
+    pub(crate) started: Option<SystemTime>,
+    pub(crate) label: Option<Label>,
     pub(crate) decided_by: Cow<'a, str>,
     pub(crate) reasons: Vec<String>,
     pub(crate) changes: Vec<Change>,
+    /// It lands only if this holds.
+    pub(crate) premise: Option<Premise<'static>>,
 }
 
 impl Draft<'_> {
@@ -33,12 +37,12 @@ impl Draft<'_> {
 }
 
 impl Runtime {
-    /// The digest of all of `text` and, if it may be quoted, its start.
+    /// As much of `text` as may be quoted and, unless that is all, its digest.
+    #[inline]
     pub(crate) fn excerpt<'a>(&self, text: &'a str, is_quotable: bool) -> Excerpt<'a> {
-        let digest = self.key.digest(text.as_bytes());
         match is_quotable {
-            false => Excerpt::digest_only(digest),
-            true => Excerpt::new(text, digest).cut_to(self.options.excerpt_bytes),
+            false => Excerpt::digest_only(self.key.digest(text.as_bytes())),
+            true => Excerpt::new(text, self.options.excerpt_bytes, &self.key),
         }
     }
 }
@@ -46,12 +50,16 @@ impl Runtime {
 /// A version byte, then CBOR. No changes are no bytes.
 pub(crate) fn encode<T: Serialize>(changes: &[T]) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    if !changes.is_empty() {
-        bytes.reserve(128);
-        bytes.push(FORMAT);
-        ciborium::into_writer(changes, &mut bytes).map_err(|error| Error::Unwritable(error.to_string()))?;
+    encode_into(changes, &mut bytes).map(|()| bytes)
+}
+
+pub(crate) fn encode_into<T: Serialize>(changes: &[T], bytes: &mut Vec<u8>) -> Result<(), Error> {
+    bytes.clear();
+    if changes.is_empty() {
+        return Ok(());
     }
-    Ok(bytes)
+    bytes.push(FORMAT);
+    ciborium::into_writer(changes, bytes).map_err(|error| Error::Unwritable(error.to_string()))
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(entry: u64, changes: &[u8]) -> Result<Vec<T>, Error> {

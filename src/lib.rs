@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod action;
+mod aftermath;
 mod approval;
 mod authorizer;
 mod builder;
@@ -30,6 +31,8 @@ mod screening;
 mod session;
 mod shared;
 mod snapshot;
+#[cfg(feature = "sqlite")]
+mod state_folder;
 mod withheld;
 mod written;
 
@@ -38,24 +41,26 @@ pub use approval::{Answer, Request};
 pub use authorizer::Authorizer;
 pub use authz_policy::{Policy, PolicyError, Reason, ReasonKind, Review, Verdict};
 pub use builder::Builder;
-pub use cap_pattern::{Capability, Pattern};
-pub use confinement::{Access, Confinement, ConfinementError, Network};
+pub use cap_pattern::{Capability, Pattern, PatternError};
+pub use confinement::ConfinementError;
 pub use decision::{Decision, Denial, Explanation, Receipt};
 pub use delegation::Delegation;
 pub use engines::Engine;
 pub use error::Error;
 pub use fava_graph::Counterexample;
-pub use hook::{Deadline, Hook, HookError, Proposal, Returned};
+pub use hook::{BoxError, Deadline, Hook, Proposal, Returned};
 pub use ifc_lattice::{Label, Mark};
 pub use outcome::{Outcome, Part, Seen};
 pub use permit::Permit;
 pub use pins::VettedTool;
 pub use snapshot::snapshot;
+#[cfg(feature = "sqlite")]
+pub use state_folder::StateFolder;
 pub use {
-    aid_lifecycle as lifecycle, audit_chain as audit, captoken as token, content_scan as scan,
-    fava_graph as graph, fava_ir as ir, tool_effects as effects,
+    aid_lifecycle as lifecycle, audit_chain as audit, cap_pattern as pattern, captoken as token,
+    content_scan as scan, fava_graph as graph, fava_ir as ir, ifc_lattice as label, tool_effects as effects,
 };
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/sessions.md")]
-struct Manual;
+// For `agent-authz-sandbox`, which pins this crate's version.
+#[doc(hidden)]
+pub use confinement::{Access, Confinement, Network};

@@ -40,7 +40,7 @@ impl Authorizer {
         let readers_label = reader.label()?;
         let entry = |event, outcome, changes| Draft {
             outcome,
-            label: label.to_string(),
+            label: Some(label.clone()),
             reasons: vec![format!("from {} to {to}", self.session.id)],
             ..Draft::of(event, changes)
         };
@@ -73,16 +73,16 @@ impl Authorizer {
     pub fn publish(&self, key: &str, text: &str) -> Result<(), Error> {
         let (label, named) = (self.label()?, self.runtime().rules.screen().scrub(key));
         self.session.record(|| Draft {
-            label: label.to_string(),
+            label: Some(label.clone()),
             reasons: vec![named.to_string()],
             ..Draft::of("publish", Vec::new())
         })?;
-        Ok(self.runtime().vault.put(&self.blackboard(), key, &Parcel::pack(&label, vec![text.into()])?)?)
+        Ok(self.runtime().store.put(&self.blackboard(), key, &Parcel::pack(&label, vec![text.into()])?)?)
     }
 
     /// Reads what the blackboard has under `key`. This session takes on its label.
     pub fn consult(&self, key: &str) -> Result<Option<Seen>, Error> {
-        self.runtime().vault.get(&self.blackboard(), key)?.map(|bytes| self.open_parcel(&bytes)).transpose()
+        self.runtime().store.get(&self.blackboard(), key)?.map(|bytes| self.open_parcel(&bytes)).transpose()
     }
 
     fn blackboard(&self) -> String {

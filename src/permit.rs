@@ -4,8 +4,8 @@ use authz_policy::{Reason, Verdict};
 use serde_json::Value;
 
 use crate::{
-    Action, Authorizer, Error, Outcome, Seen, decision::Objections, error::catching, finish::Aftermath,
-    reservation::Reserved,
+    Action, Authorizer, Error, Outcome, Seen, aftermath::Aftermath, decision::Objections, error::catching,
+    reservation::Reserved, session::Landed,
 };
 
 /// Leave to run one call, as things stood at the check: run it at once.
@@ -15,7 +15,7 @@ use crate::{
 #[must_use = "finish the permit with the call's outcome"]
 pub struct Permit {
     pub(crate) authz: Authorizer,
-    call: u64,
+    call: Landed,
     action: Action,
     pub(crate) leave: Box<Leave>,
     is_finished: bool,
@@ -25,9 +25,9 @@ pub struct Permit {
 #[derive(Debug)]
 pub(crate) struct Leave {
     pub(crate) objections: Objections,
-    pub(crate) final_args: Option<Value>,
+    pub(crate) final_args: Option<Box<Value>>,
     pub(crate) aftermath: Aftermath,
-    pub(crate) reserved: Option<Reserved>,
+    pub(crate) reserved: Option<Box<Reserved>>,
     pub(crate) is_retry: bool,
 }
 
@@ -44,17 +44,21 @@ impl Leave {
 }
 
 impl Permit {
-    /// The decision is on record, as entry `call`. If it cannot be acted on after all, that goes on record too.
+    /// The decision is on record, as `call`. If it cannot be acted on after all, that goes on record too.
     pub(crate) fn issue(
         authz: &Authorizer,
-        call: u64,
+        call: Landed,
         mut action: Action,
         mut leave: Box<Leave>,
     ) -> Result<Permit, Error> {
-        action.args = leave.final_args.take().unwrap_or(action.args);
+        if let Some(args) = leave.final_args.take() {
+            action.args = *args;
+        }
         let readied = catching(|| {
             leave.aftermath.disturb_ancestors(authz)?;
-            leave.aftermath.claim = leave.reserved.take().map(Reserved::claim).transpose()?;
+            if let Some(reserved) = leave.reserved.take() {
+                leave.aftermath.claim = Some(reserved.claim()?.into());
+            }
             Ok(())
         });
         let permit = Permit { authz: authz.clone(), call, action, leave, is_finished: false };

@@ -64,7 +64,7 @@ impl Runtime {
     /// The stored result or, if an operator settled the effect or the result was erased, what the ledger has.
     fn result_of(&self, receipt: &ledger::Receipt) -> Result<Seen, Error> {
         let stored = self
-            .vault
+            .store
             .get(RESULTS, &receipt.lineage().to_string())?
             .map(|bytes| Parcel::unpack(&bytes))
             .transpose()?;
@@ -104,7 +104,7 @@ impl Claimed {
     /// The effect happened, and a retry is to be shown `parts`.
     pub(crate) fn succeeded(self, runtime: &Runtime, label: &Label, parts: &[Part]) -> Result<(), Error> {
         if self.is_once {
-            runtime.vault.put(
+            runtime.store.put(
                 RESULTS,
                 &self.claim.lineage().to_string(),
                 &Parcel::pack(label, parts.into())?,

@@ -8,11 +8,9 @@ use std::{
 };
 
 use aid_lifecycle::Ledger;
-use audit_chain::{DigestKey, Store, Vault};
+use audit_chain::{DigestKey, Storage};
 use authz_policy::{Fingerprint, Rulebook};
-use cap_pattern::Capability;
 use content_scan::Reverser;
-use fava_graph::Labelling;
 use fava_ir::Extractor;
 
 use crate::{Engine, Error, Hook, shared::Shared};
@@ -24,8 +22,7 @@ pub(crate) type Random = Box<dyn Fn(&mut [u8]) -> io::Result<()> + Send + Sync>;
 #[derive(Debug)]
 pub(crate) struct Runtime {
     pub(crate) rules: Rulebook,
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) vault: Arc<dyn Vault>,
+    pub(crate) store: Arc<dyn Storage>,
     pub(crate) key: DigestKey,
     pub(crate) options: Options,
     pub(crate) ledger: Ledger,
@@ -82,7 +79,7 @@ impl fmt::Debug for Options {
 impl Options {
     pub(crate) fn random<const N: usize>(&self) -> Result<[u8; N], Error> {
         let mut bytes = [0; N];
-        (self.random)(&mut bytes).map_err(Error::Random)?;
+        (self.random)(&mut bytes).map_err(Error::Randomness)?;
         Ok(bytes)
     }
 
@@ -98,11 +95,6 @@ impl Runtime {
 
     pub(crate) fn is_halted(&self) -> bool {
         self.halted.load(Ordering::Acquire)
-    }
-
-    /// The labels that these reads bring in, as of the start of the check.
-    pub(crate) fn labels_of(&self, realm: &str, reads: &[Capability]) -> Vec<Labelling> {
-        if reads.is_empty() { Vec::new() } else { self.shared.known(|shared| shared.labels(realm, reads)) }
     }
 
     pub(crate) fn fingerprint(&self, parts: &[&str]) -> Fingerprint {

@@ -4,30 +4,25 @@ use std::{path::Path, sync::Arc};
 
 use authz_policy::{Call, Fingerprint};
 use cap_pattern::Extent;
-use tool_effects::{Basis, LastWrite, Step, Written};
+use tool_effects::{LastWrite, Written};
 
 use crate::{
     Error,
-    session::{Session, State},
+    session::{Place, Session, State},
 };
 
 /// A longer file's text is not kept, so running it is not understood.
 const MAX_TEXT_BYTES: usize = 256 << 10;
 
-/// A file or a folder that a call writes.
+/// A place that a call writes, and all that it will then hold.
 #[derive(Debug)]
 pub(crate) struct Writing {
-    pub(crate) file: Fingerprint,
+    pub(crate) place: Place,
     text: Option<Arc<str>>,
 }
 
-fn name_of(session: &Session, path: &str, is_tree: bool) -> Fingerprint {
-    session.runtime.fingerprint(&[if is_tree { "tree" } else { "file" }, path])
-}
-
-/// A write to it stands for one that may have replaced the text of any file.
-fn any_file(session: &Session) -> Fingerprint {
-    session.runtime.fingerprint(&["any file"])
+fn name_of(session: &Session, path: &str) -> Fingerprint {
+    session.runtime.fingerprint(&["file", path])
 }
 
 fn raw_name(file: &Fingerprint) -> String {
@@ -36,25 +31,30 @@ fn raw_name(file: &Fingerprint) -> String {
 
 /// The last write to each place.
 pub(crate) fn writings(session: &Session, call: &Call<'_>) -> Vec<Writing> {
-    let mut writings = std::collections::BTreeMap::new();
-    for effect in call.writes().filter(|effect| effect.capability().extent() != Extent::Unknown) {
-        let target = effect.capability();
-        let text = effect.whole_text().filter(|text| text.len() <= MAX_TEXT_BYTES).cloned();
-        writings.insert(name_of(session, target.target(), target.extent() == Extent::Tree), text);
+    if !call.may_write() {
+        return Vec::new();
     }
-    if call.effects().is_some_and(|effects| effects.steps().iter().any(Step::rewrites))
-        || call
-            .writes()
-            .any(|write| write.capability().extent() == Extent::Unknown && write.basis() == Basis::Stated)
-    {
-        writings.insert(any_file(session), None);
-    }
-    writings.into_iter().map(|(file, text)| Writing { file, text }).collect()
+    let named =
+        call.writes().filter(|effect| effect.capability().extent() != Extent::Unknown).map(|effect| {
+            let (target, text) = (effect.capability(), effect.whole_text());
+            let place = if target.extent() == Extent::Tree { Place::Tree } else { Place::File };
+            let text = text.filter(|text| text.len() <= MAX_TEXT_BYTES).cloned();
+            Writing { place: place(name_of(session, target.target())), text }
+        });
+    let anywhere = call.writes_anywhere().then_some(Writing { place: Place::Anywhere, text: None });
+    let mut writings: Vec<_> = named.chain(anywhere).collect();
+    writings.reverse();
+    writings.sort_by_key(|writing| writing.place);
+    writings.dedup_by_key(|writing| writing.place);
+    writings
 }
 
 /// Keeps each known text, behind the number of the call that wrote it, and returns those files.
 pub(crate) fn keep(session: &Session, call: u64, writings: &[Writing]) -> Result<Vec<Fingerprint>, Error> {
-    let known = writings.iter().filter_map(|writing| Some((writing.file, writing.text.as_ref()?)));
+    let known = writings.iter().filter_map(|writing| match writing {
+        Writing { place: Place::File(file), text: Some(text) } => Some((*file, text)),
+        _ => None,
+    });
     known
         .map(|(file, text)| {
             session.keep(&raw_name(&file), format!("{call}\n{text}").as_bytes()).map(|()| file)
@@ -69,22 +69,22 @@ pub(crate) struct WrittenTexts<'a> {
 
 impl Written for WrittenTexts<'_> {
     fn last_write(&self, path: &str) -> LastWrite {
-        let WrittenTexts { session, state } = self;
-        if !state.has_written() {
+        let (session, writes) = (self.session, &self.state.writes);
+        if writes.is_empty() {
             return LastWrite::Never;
         }
-        let file = name_of(session, path, false);
-        let folders = Path::new(path).ancestors().filter_map(Path::to_str);
+        let file = name_of(session, path);
+        let folders = Path::new(path).ancestors().take_while(|_| writes.any_tree()).filter_map(Path::to_str);
         let overwritten = folders
-            .filter_map(|folder| state.written(&name_of(session, folder, true)))
+            .filter_map(|folder| writes.last(Place::Tree(name_of(session, folder))))
             .map(|tree| tree.call)
             .max();
-        let rewritten = state.written(&any_file(session)).map(|write| write.call);
+        let rewritten = writes.last(Place::Anywhere).map(|write| write.call);
         let text = |call: u64| {
             let kept = String::from_utf8(session.fetch(&raw_name(&file), "a file's text").ok()?).ok()?;
             Some(kept.strip_prefix(&format!("{call}\n"))?.into())
         };
-        match state.written(&file) {
+        match writes.last(Place::File(file)) {
             None if overwritten.is_none() => LastWrite::Never,
             Some(write)
                 if write.is_known && overwritten <= Some(write.call) && rewritten < Some(write.call) =>

@@ -25,19 +25,19 @@ impl Provider for Obliging {
         Duration::MAX
     }
 
-    fn state(&self, _: &Request) -> Result<String, Cause> {
+    fn state(&self, _: &Request) -> Result<String, BoxError> {
         Err("not measured".into())
     }
 
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         Ok(Attestation::new(delivery.idempotency_key(), Outcome::Done("re_1".into())))
     }
 
-    fn lookup(&self, _: &Delivery<'_>) -> Result<Option<Attestation>, Cause> {
+    fn lookup(&self, _: &Delivery<'_>) -> Result<Option<Attestation>, BoxError> {
         Err("not measured".into())
     }
 
-    fn fence(&self, _: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn fence(&self, _: &Delivery<'_>) -> Result<Attestation, BoxError> {
         Err("not measured".into())
     }
 }
@@ -49,10 +49,10 @@ fn granted<T>(admission: Result<Admission<T>, Error>) -> T {
 
 fn main() {
     let dir = tempfile::tempdir().unwrap();
-    let key = SigningKey::from_bytes(&[1; 32]);
+    let key = SigningKey::from_seed(&[1; 32]);
     let ledger = Ledger::open(Arc::new(SqliteStore::open(dir.path().join("ledger.db")).unwrap())).unwrap();
     let boundary = Boundary::new(ledger, key.clone()).with_provider("bank", Arc::new(Obliging));
-    let actor = Actor::new("bot", "s1").holding(&key.verifying_key());
+    let actor = Actor::new("bot", "s1").holding(key.public());
     let bare = rusqlite::Connection::open(dir.path().join("bare.db")).unwrap();
     bare.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE t (body)")
         .unwrap();
@@ -70,7 +70,8 @@ fn main() {
             _ = bare.prepare_cached("INSERT INTO t VALUES (?1)").unwrap().execute([[0u8; 1024]]).unwrap()
         })
     };
-    let signatures = |_| (0..2).for_each(|_| key.verify_strict(&[0; 200], &key.sign(&[0; 200])).unwrap());
+    let bare = ed25519_dalek::SigningKey::from_bytes(key.expose_seed());
+    let signatures = |_| (0..2).for_each(|_| bare.verify_strict(&[0; 200], &bare.sign(&[0; 200])).unwrap());
 
     let mut arms = [&protocol as &dyn Fn(usize), &writes, &signatures].map(|arm| (arm, Vec::new()));
     for round in 0..ROUNDS {

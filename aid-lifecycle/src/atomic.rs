@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::{
-    Boundary, Cause, Error, Invocation, Ledger, Outcome, Reason, Request, Stage, Status, books::Books,
+    Boundary, BoxError, Error, Invocation, Ledger, Outcome, Reason, Request, Stage, Status, books::Books,
     boundary::claim, machine::Witness,
 };
 
@@ -13,35 +13,51 @@ pub trait AtomicProvider: Sync {
     fn name(&self) -> &str;
 
     /// The current state of what `request` acts on. Asked only if the request [expects](Request::expecting) one.
-    fn state(&self, request: &Request, records: &mut Records<'_, '_>) -> Result<String, Cause>;
+    fn state(&self, request: &Request, records: &mut Records<'_>) -> Result<String, BoxError>;
 
     /// Makes the effect. Its writes are kept only with [`Outcome::Done`]; on an error, not even the claim is.
-    fn apply(&self, request: &Request, records: &mut Records<'_, '_>) -> Result<Outcome, Cause>;
+    fn apply(&self, request: &Request, records: &mut Records<'_>) -> Result<Outcome, BoxError>;
 }
 
 /// An [`AtomicProvider`]'s own rows, inside the transaction.
-pub struct Records<'a, 'b> {
-    books: &'a mut Books<'b>,
+pub struct Records<'a> {
+    rows: &'a mut dyn Rows,
     provider: &'a str,
 }
 
-impl Records<'_, '_> {
+/// Keeps the lifetime of a transaction's view out of [`Records`].
+trait Rows {
+    fn read(&mut self, key: &str) -> Result<Option<String>, Error>;
+    fn write(&mut self, key: String, value: Option<&str>);
+}
+
+impl Rows for Books<'_> {
+    fn read(&mut self, key: &str) -> Result<Option<String>, Error> {
+        self.get(key)
+    }
+
+    fn write(&mut self, key: String, value: Option<&str>) {
+        self.set(key, value.as_ref());
+    }
+}
+
+impl Records<'_> {
     fn key(&self, name: &str) -> String {
         format!("record/{}/{}", const_hex::encode(self.provider), const_hex::encode(name))
     }
 
     /// Reads a row.
     pub fn get(&mut self, name: &str) -> Result<Option<String>, Error> {
-        self.books.get(&self.key(name))
+        self.rows.read(&self.key(name))
     }
 
     /// Writes a row, or with `None` deletes it.
     pub fn set(&mut self, name: &str, value: Option<&str>) {
-        self.books.set(self.key(name), value.as_ref());
+        self.rows.write(self.key(name), value);
     }
 }
 
-impl fmt::Debug for Records<'_, '_> {
+impl fmt::Debug for Records<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Records").field("provider", &self.provider).finish_non_exhaustive()
     }
@@ -52,9 +68,9 @@ impl Ledger {
     pub fn records<T: Send>(
         &self,
         provider: &str,
-        work: impl FnOnce(&mut Records<'_, '_>) -> Result<T, Error> + Send,
+        work: impl FnOnce(&mut Records<'_>) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
-        self.transact(|books| work(&mut Records { books, provider }))
+        self.transact(|books| work(&mut Records { rows: books, provider }))
     }
 }
 
@@ -77,7 +93,7 @@ impl Boundary {
                 return Ok(Status::Done(receipt));
             }
             let before_effect = books.changes.clone();
-            let mut records = Records { books, provider: provider.name() };
+            let mut records = Records { rows: books, provider: provider.name() };
             if let Some(expected) = request.expected_state() {
                 let state = provider.state(request, &mut records).map_err(failed)?;
                 Stage::Commit.requires(state == expected, Reason::StateChanged)?;

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Changes, Error, Intent, Lineage, LineageId, Outcome, Quota, Reason, Receipt, Stage, Status, View,
-    crypto::{Digest, Signature, json},
+    crypto::{Digest, json},
     intent::Charge,
+    key::Signature,
     lineage::Step,
     machine::{Event, Now, Phase, State, Witness},
     time::Millis,

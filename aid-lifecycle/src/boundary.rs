@@ -1,10 +1,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use ed25519_dalek::SigningKey;
-
 use crate::{
     Actor, Admission, Bound, Capability, Claim, Confirmation, Delivery, Error, Intent, Invocation, Ledger,
-    Lineage, LineageId, Provider, Reason, Receipt, Request, Stage, Status,
+    Lineage, LineageId, Provider, Reason, Receipt, Request, SigningKey, Stage, Status,
     books::Books,
     machine::{Event, Witness},
     messages::proves,
@@ -124,7 +122,7 @@ impl Boundary {
     /// The checks that need no transaction.
     pub(crate) fn authenticate(&self, invocation: &Invocation) -> Result<(), Error> {
         let Invocation { capability, actor, request, proof } = invocation;
-        Stage::Claim.requires(capability.is_signed_by(self.key.as_ref()), Reason::BadSignature)?;
+        Stage::Claim.requires(capability.is_signed_by(&self.key), Reason::BadSignature)?;
         Stage::Claim.requires(
             proves(proof, capability.lineage(), capability.attempt, actor, request),
             Reason::BadProof,

@@ -1,11 +1,11 @@
 use std::{fmt, str::FromStr};
 
-use ed25519_dalek::VerifyingKey;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Boundary, Confirmation, Error, Ledger, Lineage, LineageId, Reason, Stage, VERSION,
-    crypto::{Signature, json},
+    Boundary, Confirmation, Error, Ledger, Lineage, LineageId, PublicKey, Reason, Stage, VERSION,
+    crypto::json,
+    key::Signature,
     lineage::Step,
     machine::{Event, Phase, State, Terms},
     messages::proves,
@@ -37,7 +37,7 @@ impl Boundary {
     /// Signs a lineage's history so far.
     pub fn bundle(&self, id: LineageId) -> Result<Bundle, Error> {
         let Lineage { terms, history, .. } = self.ledger.lineage(id)?;
-        let signature = Signature::by(&self.key, "bundle", &(&terms, &history));
+        let signature = self.key.sign("bundle", &(&terms, &history));
         Ok(Bundle(Signed { version: VERSION, terms, history, signature }))
     }
 }
@@ -47,10 +47,10 @@ impl Bundle {
     pub const MAX_BYTES: usize = 1 << 20;
 
     /// Public verification: checks the signature, and runs the history through the transition function.
-    pub fn verify(self, boundary: &VerifyingKey) -> Result<Evidence, Error> {
+    pub fn verify(self, boundary: PublicKey) -> Result<Evidence, Error> {
         let Signed { terms, history, signature, .. } = self.0;
         Stage::Evidence
-            .requires(signature.is_by(boundary, "bundle", &(&terms, &history)), Reason::BadSignature)?;
+            .requires(boundary.signed("bundle", &(&terms, &history), &signature), Reason::BadSignature)?;
         let state =
             history.iter().try_fold(terms.start(), |state, step| terms.step(state, &step.event, step.at));
         Ok(Evidence { state: state.map_err(|reason| Stage::Evidence.refuses(reason))?, terms, history })

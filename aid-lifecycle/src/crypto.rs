@@ -2,7 +2,6 @@
 
 use std::{fmt, str::FromStr};
 
-use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -13,7 +12,7 @@ pub(crate) fn json(content: &impl Serialize) -> String {
     serde_json::to_string(content).expect("the content is plain data")
 }
 
-fn message(purpose: &str, content: &impl Serialize) -> String {
+pub(crate) fn message(purpose: &str, content: &impl Serialize) -> String {
     format!("aid-lifecycle/{purpose}/{VERSION}\0{}", json(content))
 }
 
@@ -35,34 +34,6 @@ impl Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&const_hex::encode(self.0))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct PublicKey(#[serde(with = "const_hex::serde::no_prefix")] [u8; 32]);
-
-impl From<&VerifyingKey> for PublicKey {
-    fn from(key: &VerifyingKey) -> Self {
-        Self(key.to_bytes())
-    }
-}
-
-impl PublicKey {
-    pub(crate) fn signed(self, purpose: &str, content: &impl Serialize, signature: &Signature) -> bool {
-        VerifyingKey::from_bytes(&self.0).is_ok_and(|key| signature.is_by(&key, purpose, content))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Signature(#[serde(with = "const_hex::serde::no_prefix")] [u8; 64]);
-
-impl Signature {
-    pub(crate) fn by(key: &SigningKey, purpose: &str, content: &impl Serialize) -> Self {
-        Self(key.sign(message(purpose, content).as_bytes()).to_bytes())
-    }
-
-    pub(crate) fn is_by(&self, key: &VerifyingKey, purpose: &str, content: &impl Serialize) -> bool {
-        key.verify_strict(message(purpose, content).as_bytes(), &(&self.0).into()).is_ok()
     }
 }
 

@@ -3,7 +3,7 @@ use std::fmt;
 use crate::{LineageId, VERSION};
 
 /// The failure of a store or a provider.
-pub type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a step did not happen.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub enum Error {
         /// The lineage to recover.
         lineage: LineageId,
         /// What went wrong.
-        cause: Cause,
+        cause: BoxError,
     },
     /// The provider turned the request down, for good. That is on record, and nothing happened.
     #[error("the provider declined {lineage}: {why}")]
@@ -32,7 +32,7 @@ pub enum Error {
     },
     /// The store failed. The step may still have been recorded.
     #[error("the ledger's store failed: {0}")]
-    Store(Cause),
+    Store(BoxError),
     /// Something given or stored does not decode.
     #[error("cannot read {what}: {cause}")]
     #[non_exhaustive]
@@ -49,14 +49,14 @@ pub enum Error {
         /// The version that it claims.
         found: u32,
     },
-    /// The system has no randomness for a new lineage.
+    /// The system has no randomness for a new lineage or key.
     #[error("the system's random number generator failed")]
     Randomness,
 }
 
 impl Error {
     /// Wraps the failure of a store.
-    pub fn store(cause: impl Into<Cause>) -> Self {
+    pub fn store(cause: impl Into<BoxError>) -> Self {
         Self::Store(cause.into())
     }
 

@@ -1,12 +1,11 @@
 use std::time::Duration;
 
-use ed25519_dalek::VerifyingKey;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Actor, Authority, Error, LineageId, Reason, Request, Stage,
-    crypto::{Digest, PublicKey},
+    Actor, Authority, Error, LineageId, PublicKey, Reason, Request, Stage,
+    crypto::Digest,
     time::{Millis, millis},
 };
 
@@ -62,8 +61,8 @@ impl Intent {
     }
 
     /// Demands a step-up: a [confirmation](crate::Bound::confirm) signed with this key.
-    pub fn confirmed_by(self, approver: &VerifyingKey) -> Self {
-        Self { approver: Some(approver.into()), ..self }
+    pub fn confirmed_by(self, approver: PublicKey) -> Self {
+        Self { approver: Some(approver), ..self }
     }
 }
 

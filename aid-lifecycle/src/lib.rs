@@ -9,6 +9,7 @@ mod controls;
 mod crypto;
 mod error;
 mod intent;
+mod key;
 mod ledger;
 mod lineage;
 mod machine;
@@ -26,9 +27,9 @@ pub use authority::{Authority, Constraint, Frontier};
 pub use boundary::Boundary;
 pub use bundle::{Bundle, Evidence};
 pub use crypto::LineageId;
-pub use ed25519_dalek::{SigningKey, VerifyingKey};
-pub use error::{Cause, Error, Reason, Refusal, Stage};
+pub use error::{BoxError, Error, Reason, Refusal, Stage};
 pub use intent::{Intent, Once, Quota};
+pub use key::{PublicKey, SigningKey};
 pub use ledger::{Admission, Claim, Ledger, Reservation};
 pub use lineage::{Lineage, Outcome, Receipt, Status};
 pub use messages::{Bound, Capability, Confirmation, Invocation};
@@ -42,7 +43,3 @@ pub use store::{Changes, MemoryStore, Store, View, Work};
 
 /// The version of the stored and signed formats.
 const VERSION: u32 = 1;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/lifecycle.md")]
-struct Manual;

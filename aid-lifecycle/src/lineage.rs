@@ -3,8 +3,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Error, Intent, LineageId, Request, Stage,
-    crypto::{Digest, PublicKey, random},
+    Actor, Error, Intent, LineageId, PublicKey, Request, Stage,
+    crypto::{Digest, random},
     intent::{Charge, Identity},
     machine::{Event, Now, Phase, State, Terms, Witness},
     time::{Millis, system_time},
@@ -112,7 +112,7 @@ impl Lineage {
     pub(crate) fn bind(intent: &Intent, now: Now) -> Result<Self, Error> {
         let Intent { actor, request, policy, lifetime, approver, once, authority, mut charges } =
             intent.clone();
-        let arguments = request.arguments()?;
+        let arguments = request.args()?;
         if let Some(authority) = authority {
             charges
                 .push(authority.admit(&request, &arguments).map_err(|reason| Stage::Bind.refuses(reason))?);

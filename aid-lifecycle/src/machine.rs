@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     LineageId, Reason,
     controls::{self, ensure},
-    crypto::{Digest, Signature},
+    crypto::Digest,
+    key::Signature,
     time::Millis,
 };
 

@@ -1,9 +1,8 @@
 //! What passes between the boundary, the approver and the agent. All of it serializes.
 
-use ed25519_dalek::{SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Lineage, LineageId, Request, crypto::Signature};
+use crate::{Actor, Lineage, LineageId, Request, SigningKey, key::Signature};
 
 /// A request that has passed H1: what an approver is shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +58,7 @@ impl Bound {
 
     /// Approves exactly this.
     pub fn confirm(&self, approver: &SigningKey) -> Confirmation {
-        Confirmation(Signature::by(approver, "confirmation", self))
+        Confirmation(approver.sign("confirmation", self))
     }
 }
 
@@ -71,11 +70,11 @@ impl Confirmation {
 
 impl Capability {
     pub(crate) fn sign(key: &SigningKey, lineage: LineageId, attempt: u8) -> Self {
-        Self { lineage, attempt, signature: Signature::by(key, "capability", &(lineage, attempt)) }
+        Self { lineage, attempt, signature: key.sign("capability", &(lineage, attempt)) }
     }
 
-    pub(crate) fn is_signed_by(&self, key: &VerifyingKey) -> bool {
-        self.signature.is_by(key, "capability", &(self.lineage, self.attempt))
+    pub(crate) fn is_signed_by(&self, key: &SigningKey) -> bool {
+        key.signed("capability", &(self.lineage, self.attempt), &self.signature)
     }
 
     /// Its lineage.
@@ -85,7 +84,7 @@ impl Capability {
 
     /// Makes the holder's proof.
     pub fn invoke(&self, actor: Actor, request: Request, holder: &SigningKey) -> Invocation {
-        let proof = Signature::by(holder, "proof", &(self.lineage, self.attempt, &actor, &request));
+        let proof = holder.sign("proof", &(self.lineage, self.attempt, &actor, &request));
         Invocation { capability: self.clone(), actor, request, proof }
     }
 }

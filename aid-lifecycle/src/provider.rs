@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use crate::{Cause, Outcome, Request};
+use crate::{BoxError, Outcome, Request};
 
 /// The contract of a service whose effects are controlled by idempotency keys. It holds the credential.
 ///
@@ -13,17 +13,17 @@ pub trait Provider: Send + Sync {
     fn key_lifetime(&self) -> Duration;
 
     /// The current state of what `request` acts on. Asked only if the request [expects](Request::expecting) one.
-    fn state(&self, request: &Request) -> Result<String, Cause>;
+    fn state(&self, request: &Request) -> Result<String, BoxError>;
 
     /// Sends the request. Any number of deliveries under one live key must have at most one effect.
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause>;
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError>;
 
     /// The delivery's terminal outcome, if the service knows of one. This must cause no effect.
-    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, Cause>;
+    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, BoxError>;
 
     /// Makes sure that the delivery can never take effect, or reports that it already has.
     /// A service that cannot promise this must fail.
-    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause>;
+    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError>;
 }
 
 /// One attempt, as a provider needs it.

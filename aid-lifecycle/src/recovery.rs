@@ -1,7 +1,8 @@
 //! What a boundary can do about an unknown outcome. Each way asks the provider first.
 
 use crate::{
-    Attestation, Boundary, Capability, Cause, Delivery, Error, Lineage, LineageId, Provider, Stage, Status,
+    Attestation, Boundary, BoxError, Capability, Delivery, Error, Lineage, LineageId, Provider, Stage,
+    Status,
     boundary::check_state,
     machine::{Event, Phase, Witness, key_is_live},
     time::{millis, system_time},
@@ -73,6 +74,6 @@ impl Boundary {
     }
 }
 
-fn unanswered(lineage: LineageId) -> impl Fn(Cause) -> Error {
+fn unanswered(lineage: LineageId) -> impl Fn(BoxError) -> Error {
     move |cause| Error::Provider { lineage, cause }
 }

@@ -1,8 +1,7 @@
-use ed25519_dalek::VerifyingKey;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, crypto::PublicKey};
+use crate::{Error, PublicKey};
 
 /// Who asks for an effect.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,8 +20,8 @@ impl Actor {
     }
 
     /// The key with which the session proves that a capability is its own. A [`Boundary`](crate::Boundary) needs it.
-    pub fn holding(self, key: &VerifyingKey) -> Self {
-        Self { holder: Some(key.into()), ..self }
+    pub fn holding(self, key: PublicKey) -> Self {
+        Self { holder: Some(key), ..self }
     }
 
     /// The agent.
@@ -55,11 +54,11 @@ impl Request {
     pub const MAX_BYTES: usize = 16 << 20;
 
     /// A call of `tool`.
-    pub fn new(tool: impl Into<String>, arguments: Value) -> Self {
+    pub fn new(tool: impl Into<String>, args: Value) -> Self {
         Self {
             provider: String::new(),
             tool: tool.into(),
-            arguments: canonical(arguments).to_string(),
+            arguments: canonical(args).to_string(),
             state: None,
         }
     }
@@ -85,7 +84,7 @@ impl Request {
     }
 
     /// The arguments. This fails past [`MAX_BYTES`](Self::MAX_BYTES) or 127 levels; a ledger admits no such request.
-    pub fn arguments(&self) -> Result<Value, Error> {
+    pub fn args(&self) -> Result<Value, Error> {
         if self.arguments.len() > Self::MAX_BYTES {
             return Err(Error::malformed(
                 "the arguments",

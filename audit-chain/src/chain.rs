@@ -1,8 +1,8 @@
-use std::{sync::Arc, time::SystemTime};
+use std::{mem, sync::Arc, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Entry, Error, Fault, Frame, Record, Store};
+use crate::{Digest, Entry, Error, Fault, Frame, Premise, Record, Store};
 
 /// The chain in which a store keeps its checkpoints.
 pub(crate) const CHECKPOINTS: &str = "#checkpoints";
@@ -84,30 +84,52 @@ impl Chain {
     /// Appends a record, unless another writer has: that is [`Error::Conflict`].
     /// The handle advances only on success.
     pub fn append(&mut self, record: &Record<'_>) -> Result<Head, Error> {
-        self.write(record, false)
+        self.write(None, record, false)
+    }
+
+    /// Like [`append`](Self::append), but it is also a conflict if another chain has moved past `premise`.
+    pub fn append_if(&mut self, premise: Premise<'_>, record: &Record<'_>) -> Result<Head, Error> {
+        self.write(Some(premise), record, false)
     }
 
     /// Appends the writer's whole state, which makes the entries before it fit for pruning.
     pub fn snapshot(&mut self, time: SystemTime, state: &[u8]) -> Result<Head, Error> {
-        self.write(&Record::new(time, "snapshot").changes(state), true)
+        self.write(None, &Record::new(time, "snapshot").changes(state), true)
     }
 
-    fn write(&mut self, record: &Record<'_>, snapshot: bool) -> Result<Head, Error> {
-        let sealed = Frame::seal(&self.name, self.head, snapshot, record, &mut self.buffer);
-        if self.buffer.capacity() > KEPT_BUFFER_BYTES {
-            self.buffer = Vec::new();
-        }
-        let frame = sealed?;
-        let head = frame.head();
-        match self.store.append(&self.name, self.head, frame) {
+    fn write(
+        &mut self,
+        premise: Option<Premise<'_>>,
+        record: &Record<'_>,
+        snapshot: bool,
+    ) -> Result<Head, Error> {
+        let frame = Frame::seal(&self.name, self.head, snapshot, record, mem::take(&mut self.buffer))?;
+        let appended = match premise {
+            Some(premise) => self.store.append_if(premise, &self.name, self.head, &frame),
+            None => self.store.append(&self.name, self.head, &frame),
+        };
+        match appended {
             // Nobody won the race, so the store has lost what we wrote, and a retry would loop for ever.
-            Err(Error::Conflict) if self.store.read(&self.name, self.head.seq, 1)?.is_empty() => {
+            Err(Error::Conflict) if self.has_no_rival(premise)? => {
                 return Err(Fault::Missing.at(&self.name, self.head.seq).into());
             }
             appended => appended?,
         }
-        self.head = head;
-        Ok(head)
+        self.head = frame.head();
+        if frame.body().len() <= KEPT_BUFFER_BYTES {
+            self.buffer = frame.into_body();
+        }
+        Ok(self.head)
+    }
+
+    fn has_no_rival(&self, premise: Option<Premise<'_>>) -> Result<bool, Error> {
+        let holds = |premise: Premise<'_>| premise.holds(&*self.store);
+        Ok(holds(Premise::new(&self.name, self.head.seq))? && premise.map_or(Ok(true), holds)?)
+    }
+
+    /// Lets the store do the upkeep that it has put off. Call it when a short pause matters less than at an append.
+    pub fn tidy(&self) {
+        self.store.tidy(&self.name);
     }
 
     /// Verifies each entry after this handle's head and hands it to `apply`. Returns how many there were.

@@ -12,7 +12,7 @@ const DOMAIN: &[u8] = b"audit-chain/entry\0";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
     head: Head,
-    body: Box<[u8]>,
+    body: Vec<u8>,
 }
 
 impl Frame {
@@ -20,24 +20,29 @@ impl Frame {
     pub const MAX_BYTES: usize = 64 << 20;
 
     /// Puts together what a store has kept. Whoever reads the frame checks it.
-    pub fn new(head: Head, body: impl Into<Box<[u8]>>) -> Self {
+    pub fn new(head: Head, body: impl Into<Vec<u8>>) -> Self {
         Self { head, body: body.into() }
     }
 
-    /// Encodes the entry that follows `after`, by way of a buffer that the caller reuses.
+    /// Encodes the entry that follows `after`, into a buffer that the caller reuses.
+    #[inline]
     pub(crate) fn seal(
         chain: &str,
         after: Head,
         snapshot: bool,
         record: &Record<'_>,
-        buffer: &mut Vec<u8>,
+        mut body: Vec<u8>,
     ) -> Result<Self, Error> {
         let seq = after.seq().saturating_add(1);
-        encode(chain, seq, after.hash(), snapshot, record, buffer)?;
-        if buffer.len() > Self::MAX_BYTES {
-            return Err(Error::TooLarge { bytes: buffer.len(), limit: Self::MAX_BYTES });
+        encode(chain, seq, after.hash(), snapshot, record, &mut body)?;
+        if body.len() > Self::MAX_BYTES {
+            return Err(Error::TooLarge { bytes: body.len(), limit: Self::MAX_BYTES });
         }
-        Ok(Self::new(Head::new(seq, Digest::of(DOMAIN, buffer)), buffer.as_slice()))
+        Ok(Self { head: Head::new(seq, Digest::of(DOMAIN, &body)), body })
+    }
+
+    pub(crate) fn into_body(self) -> Vec<u8> {
+        self.body
     }
 
     /// Decodes the entry, if the body has the hash and position that the store gave.
@@ -76,7 +81,35 @@ fn encode(
     to: &mut Vec<u8>,
 ) -> Result<(), Fault> {
     to.clear();
-    postcard::to_io(&(VERSION, chain, seq, prev, snapshot, record), to).map(drop).map_err(Fault::malformed)
+    postcard::serialize_with_flavor(&(VERSION, chain, seq, prev, snapshot, record), Appender(to))
+        .map_err(Fault::malformed)
+}
+
+/// Most of what an entry writes is a length of one byte, which needs no call of `memcpy`.
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appender<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match *bytes {
+            [] => {}
+            [byte] => self.0.push(byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) fn check_version(found: u32) -> Result<(), Fault> {

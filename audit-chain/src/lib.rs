@@ -25,5 +25,5 @@ pub use record::{Excerpt, Record};
 pub use store::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
-pub use store::{Durability, FileStore, MemoryStore, Store, Vault};
+pub use store::{Durability, FileStore, MemoryStore, Premise, Storage, Store, Vault};
 pub use verify::{Report, Verifier};

@@ -5,7 +5,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::Digest;
+use crate::{Digest, DigestKey};
 
 /// What happened, ready to append. It borrows its text; a field that is not set stays empty.
 ///
@@ -34,58 +34,79 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// Starts a record of an `event`, such as `check` or `finish`. Time is kept to the microsecond.
+    #[inline]
     pub fn new(time: SystemTime, event: impl Into<Cow<'a, str>>) -> Self {
         Self { time_us: unix_micros(time), event: event.into(), ..Self::default() }
     }
 
     /// Who acted.
-    pub fn agent(self, agent: impl Into<Cow<'a, str>>) -> Self {
-        Self { agent: agent.into(), ..self }
+    #[inline]
+    pub fn agent(mut self, agent: impl Into<Cow<'a, str>>) -> Self {
+        self.agent = agent.into();
+        self
     }
 
     /// The policy or role that was in force.
-    pub fn permission_set(self, name: impl Into<Cow<'a, str>>) -> Self {
-        Self { permission_set: name.into(), ..self }
+    #[inline]
+    pub fn permission_set(mut self, name: impl Into<Cow<'a, str>>) -> Self {
+        self.permission_set = name.into();
+        self
     }
 
     /// The session in which it happened.
-    pub fn session(self, id: impl Into<Cow<'a, str>>) -> Self {
-        Self { session: id.into(), ..self }
+    #[inline]
+    pub fn session(mut self, id: impl Into<Cow<'a, str>>) -> Self {
+        self.session = id.into();
+        self
     }
 
     /// The tool that was called.
-    pub fn tool(self, name: impl Into<Cow<'a, str>>) -> Self {
-        Self { tool: name.into(), ..self }
+    #[inline]
+    pub fn tool(mut self, name: impl Into<Cow<'a, str>>) -> Self {
+        self.tool = name.into();
+        self
     }
 
     /// The call's arguments.
-    pub fn arguments(self, arguments: Excerpt<'a>) -> Self {
-        Self { arguments: Some(arguments), ..self }
+    #[inline]
+    pub fn arguments(mut self, arguments: impl Into<Option<Excerpt<'a>>>) -> Self {
+        self.arguments = arguments.into();
+        self
     }
 
     /// The call's result.
-    pub fn result(self, result: Excerpt<'a>) -> Self {
-        Self { result: Some(result), ..self }
+    #[inline]
+    pub fn result(mut self, result: impl Into<Option<Excerpt<'a>>>) -> Self {
+        self.result = result.into();
+        self
     }
 
     /// The verdict, or how the call ended.
-    pub fn outcome(self, outcome: impl Into<Cow<'a, str>>) -> Self {
-        Self { outcome: outcome.into(), ..self }
+    #[inline]
+    pub fn outcome(mut self, outcome: impl Into<Cow<'a, str>>) -> Self {
+        self.outcome = outcome.into();
+        self
     }
 
     /// How long it took.
-    pub fn duration(self, duration: Duration) -> Self {
-        Self { duration_us: micros(duration), ..self }
+    #[inline]
+    pub fn duration(mut self, duration: Duration) -> Self {
+        self.duration_us = micros(duration);
+        self
     }
 
     /// The information-flow label.
-    pub fn label(self, label: impl Into<Cow<'a, str>>) -> Self {
-        Self { label: label.into(), ..self }
+    #[inline]
+    pub fn label(mut self, label: impl Into<Cow<'a, str>>) -> Self {
+        self.label = label.into();
+        self
     }
 
     /// Who or what decided: a rule, a hook, a person.
-    pub fn decided_by(self, decider: impl Into<Cow<'a, str>>) -> Self {
-        Self { decided_by: decider.into(), ..self }
+    #[inline]
+    pub fn decided_by(mut self, decider: impl Into<Cow<'a, str>>) -> Self {
+        self.decided_by = decider.into();
+        self
     }
 
     /// Adds one reason for the decision.
@@ -94,45 +115,55 @@ impl<'a> Record<'a> {
         self
     }
 
+    /// Sets all the reasons for the decision.
+    #[inline]
+    pub fn reasons(mut self, reasons: impl IntoIterator<Item: Into<Cow<'a, str>>>) -> Self {
+        self.reasons = reasons.into_iter().map(Into::into).collect();
+        self
+    }
+
     /// Opaque bytes from which the writer rebuilds its state. They are hashed, and never cut.
-    pub fn changes(self, changes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { changes: changes.into(), ..self }
+    #[inline]
+    pub fn changes(mut self, changes: impl Into<Cow<'a, [u8]>>) -> Self {
+        self.changes = changes.into();
+        self
     }
 }
 
-/// The start of a value, with the digest of all of it.
+/// A value or, with the digest of all of it, what may be kept of one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Excerpt<'a> {
     text: Cow<'a, str>,
     cut: bool,
-    digest: Digest,
+    #[serde(with = "crate::text::optional_digest")]
+    digest: Option<Digest>,
 }
 
 impl<'a> Excerpt<'a> {
     /// The most text that an excerpt keeps, in bytes.
     pub const MAX_BYTES: usize = 4096;
 
-    /// Keeps the start of `text`, which may be redacted. `digest` covers the whole, unredacted value.
-    pub fn new(text: impl Into<Cow<'a, str>>, digest: Digest) -> Self {
-        Self { text: text.into(), cut: false, digest }.cut_to(Self::MAX_BYTES)
+    /// Keeps up to `max_bytes` of `value`, ending on a character boundary.
+    ///
+    /// A value that is kept whole gets no digest, which would give away each entry that withholds the same value.
+    #[inline]
+    pub fn new(value: &'a str, max_bytes: usize, key: &DigestKey) -> Self {
+        let (text, rest) = value.split_at(value.floor_char_boundary(max_bytes.min(Self::MAX_BYTES)));
+        let digest = (!rest.is_empty()).then(|| key.digest(value.as_bytes()));
+        Self { text: text.into(), cut: digest.is_some(), digest }
+    }
+
+    /// Keeps the start of `text`, which stands in for a value. `digest` covers the whole, unredacted value.
+    pub fn redacted(text: &'a str, digest: Digest) -> Self {
+        let (text, rest) = text.split_at(text.floor_char_boundary(Self::MAX_BYTES));
+        Self { text: text.into(), cut: !rest.is_empty(), digest: Some(digest) }
     }
 
     /// Keeps no text at all.
     pub fn digest_only(digest: Digest) -> Self {
-        Self { text: Cow::Borrowed(""), cut: true, digest }
-    }
-
-    /// Keeps at most `bytes`, ending on a character boundary.
-    pub fn cut_to(mut self, bytes: usize) -> Self {
-        let end = self.text.floor_char_boundary(bytes);
-        self.cut |= end < self.text.len();
-        match &mut self.text {
-            Cow::Borrowed(text) => *text = text.split_at(end).0,
-            Cow::Owned(text) => text.truncate(end),
-        }
-        self
+        Self { text: Cow::Borrowed(""), cut: true, digest: Some(digest) }
     }
 
     /// The text that was kept.
@@ -145,14 +176,15 @@ impl<'a> Excerpt<'a> {
         self.cut
     }
 
-    /// The digest of the whole value.
-    pub fn digest(&self) -> Digest {
+    /// The digest of the whole value, unless the text is that value.
+    pub fn digest(&self) -> Option<Digest> {
         self.digest
     }
 }
 
+#[inline]
 fn micros(duration: Duration) -> u64 {
-    duration.as_micros().try_into().unwrap_or(u64::MAX)
+    duration.as_secs().saturating_mul(1_000_000).saturating_add(duration.subsec_micros().into())
 }
 
 pub(crate) fn unix_micros(time: SystemTime) -> u64 {

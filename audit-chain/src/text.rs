@@ -20,6 +20,31 @@ pub(crate) mod hex_array {
     }
 }
 
+/// No digest is `null` in JSON, and no bytes in the canonical encoding.
+pub(crate) mod optional_digest {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use crate::Digest;
+
+    pub(crate) fn serialize<S: Serializer>(digest: &Option<Digest>, to: S) -> Result<S::Ok, S::Error> {
+        match digest {
+            Some(digest) => digest.serialize(to),
+            None if to.is_human_readable() => to.serialize_none(),
+            None => to.serialize_bytes(&[]),
+        }
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Digest>, D::Error> {
+        if from.is_human_readable() {
+            return Option::deserialize(from);
+        }
+        match <&[u8]>::deserialize(from)? {
+            [] => Ok(None),
+            bytes => Ok(Some(<[u8; 32]>::try_from(bytes).map_err(Error::custom)?.into())),
+        }
+    }
+}
+
 pub(crate) mod base64_bytes {
     use base64::prelude::{BASE64_STANDARD, Engine};
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};

@@ -26,13 +26,29 @@ pub(crate) struct Ring {
 }
 
 impl Access {
-    pub(crate) fn objections(&self, call: &Call<'_>, situation: &Situation<'_>) -> Vec<Reason> {
-        let mut reasons = Vec::from_iter(call.malformed());
-        let doubt =
-            |doubt| Reason::new(self.in_doubt(), ReasonKind::NotUnderstood, doubt, "this is not understood");
-        reasons.extend(call.doubts().map(doubt));
-        reasons.extend(call.subjects(situation).filter_map(|subject| self.objection(&subject)));
-        reasons
+    pub(crate) fn object(&self, call: &Call<'_>, situation: &Situation<'_>, reasons: &mut Vec<Reason>) {
+        if let Some(malformed) = call.malformed() {
+            reasons.push(malformed);
+        }
+        for doubt in call.doubts() {
+            reasons.push(Reason::new(
+                self.in_doubt(),
+                ReasonKind::NotUnderstood,
+                doubt,
+                "this is not understood",
+            ));
+        }
+        call.subjects(situation).filter(|subject| self.has_a_say(subject)).for_each(|subject| {
+            if let Some(reason) = self.objection(&subject) {
+                reasons.push(reason);
+            }
+        });
+    }
+
+    fn has_a_say(&self, subject: &Subject<'_>) -> bool {
+        let restricts = |rules: &Selectors| rules.index.has_kind(subject.capability.kind());
+        subject.basis == Basis::Stated
+            || self.rings.iter().any(|ring| restricts(&ring.deny) || restricts(&ring.ask))
     }
 
     /// What cannot be understood is never allowed by a rule that might not cover it.
@@ -40,45 +56,47 @@ impl Access {
         self.default.max(Verdict::Ask)
     }
 
-    /// The worst that any rule has to say about one capability.
+    /// The worst that any rule has to say about one capability: the first denial, or else the first ask.
     fn objection(&self, subject: &Subject<'_>) -> Option<Reason> {
         let (capability, needs_leave) = (subject.capability, subject.basis == Basis::Stated);
-        let mut reasons = Vec::new();
-        let mut asked = false;
+        let (mut ask, mut asked) = (None, false);
         // In a tree that was searched, each file that a rule restricts is a subject of its own.
         let is_searched = subject.effect.is_some_and(|(_, effect)| effect.is_searched());
         let applies = |&(_, matched): &(_, Match)| matched == Match::Yes || !is_searched;
         for ring in self.rings.iter().filter(|ring| ring.level <= subject.situation.ring) {
-            reasons.extend(ring.deny.restrict(capability, subject).filter(applies).and_then(
-                |(rule, matched)| {
-                    Some(self.denial(capability, subject.basis, matched)?.citing(&rule.citation))
-                },
-            ));
+            if let Some((rule, matched)) = ring.deny.restrict(capability, subject).filter(applies)
+                && let Some(reason) = self.denial(capability, subject.basis, matched)
+            {
+                let reason = reason.citing(&rule.citation);
+                if reason.verdict() == Verdict::Deny {
+                    return Some(reason);
+                }
+                ask = ask.or(Some(reason));
+            }
             if let Some((rule, matched)) = ring.ask.restrict(capability, subject).filter(applies)
                 && (matched == Match::Yes || needs_leave)
             {
                 asked |= matched == Match::Yes && ring.level == 0;
-                reasons.push(
-                    Reason::new(Verdict::Ask, ReasonKind::Rule, capability, "it needs approval")
-                        .citing(&rule.citation),
-                );
+                let reason = Reason::new(Verdict::Ask, ReasonKind::Rule, capability, "it needs approval");
+                ask = ask.or(Some(reason.citing(&rule.citation)));
             }
             if needs_leave
                 && ring.ceiling.as_ref().is_some_and(|ceiling| !ceiling.permit(capability, subject))
             {
                 let objection = format!("ring {} does not allow it", ring.level);
-                reasons.push(Reason::new(Verdict::Deny, ReasonKind::Authority, capability, objection));
+                return Some(Reason::new(Verdict::Deny, ReasonKind::Authority, capability, objection));
             }
         }
+        let so_far = if ask.is_some() { Verdict::Ask } else { Verdict::Allow };
         let matched = || {
             asked
                 || self.allow.permit(capability, subject)
                 || any_covers(subject.situation.granted, capability)
         };
-        if needs_leave && self.default != Verdict::Allow && !matched() {
-            reasons.push(Reason::new(self.default, ReasonKind::Unmatched, capability, "no rule allows it"));
+        if needs_leave && self.default > so_far && !matched() {
+            return Some(Reason::new(self.default, ReasonKind::Unmatched, capability, "no rule allows it"));
         }
-        reasons.into_iter().min_by_key(|reason| std::cmp::Reverse(reason.verdict()))
+        ask
     }
 
     fn denial(&self, capability: &Capability, basis: Basis, matched: Match) -> Option<Reason> {

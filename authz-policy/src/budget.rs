@@ -54,7 +54,16 @@ pub struct Budget {
     /// Whether the effect may happen at most once.
     pub is_once: bool,
     /// Whether a stored result can be another session's.
-    pub is_shared: bool,
+    is_shared: bool,
+}
+
+impl Budget {
+    /// Whether the caller may have the result of an earlier, identical effect. Its own needs no second approval.
+    pub fn may_be_told_despite(&self, reasons: &[Reason]) -> bool {
+        let wants_approval =
+            |reason: &Reason| reason.verdict() == Verdict::Ask || reason.kind() == ReasonKind::NotApproved;
+        reasons.iter().all(|reason| !self.is_shared && wants_approval(reason))
+    }
 }
 
 impl Spender<'_> {
@@ -82,8 +91,11 @@ impl Rulebook {
         spender: Spender<'_>,
         key: &DigestKey,
         repeats: Option<LineageId>,
-    ) -> Result<Option<Budget>, Box<Reason>> {
+    ) -> Result<Option<Box<Budget>>, Box<Reason>> {
         let once = call.tool.and_then(|tool| tool.once.as_ref());
+        if once.is_none() && self.quotas.is_empty() {
+            return Ok(None);
+        }
         let quotas: Vec<_> = self
             .quotas
             .iter()
@@ -110,7 +122,7 @@ impl Rulebook {
             intent = intent.charge(limit, (quota.charge(call, uses)? * PARTS).round() as u64);
         }
         let is_shared = once.is_some_and(|once| once.scope != Sharers::Session);
-        Ok(Some(Budget { intent, is_once: once.is_some(), is_shared }))
+        Ok(Some(Box::new(Budget { intent, is_once: once.is_some(), is_shared })))
     }
 
     /// The objection that the ledger's refusal of `tool` amounts to.

@@ -1,6 +1,6 @@
 use std::{borrow::Cow, fmt::Display, sync::Arc};
 
-use cap_pattern::{Capability, Kind, Pattern};
+use cap_pattern::{Capability, Extent, Kind, Pattern};
 use fava_graph::{Evidence, Labelling, Need, Op, Request, Rules};
 use serde_json::Value;
 use tool_effects::{Analyzer, ArgumentError, Basis, Doubt, Effect, Effects, Step, ToolSpec, Written};
@@ -14,13 +14,26 @@ use crate::{
 pub struct Call<'a> {
     pub(crate) tool: Option<&'a Tool>,
     /// Its `tool:` capability.
-    pub(crate) itself: Capability,
+    pub(crate) itself: Cow<'a, Capability>,
     pub(crate) workspace: &'a str,
     given: &'a Value,
     effects: Result<Effects, ArgumentError>,
+    gist: Gist,
+}
+
+/// What nearly every step asks of a call, worked out in one pass.
+#[derive(Clone, Copy, Debug, Default)]
+struct Gist {
+    /// A bit for each [`Kind`] among its effects.
+    kinds: u16,
+    /// Whether its `tool:` capability needs an allow, there being nothing else to decide by.
+    stands_alone: bool,
+    changes_by_itself: bool,
+    is_effectful: bool,
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(crate) fn new(
         analyzer: &'a Analyzer,
         name: &str,
@@ -34,7 +47,37 @@ impl<'a> Call<'a> {
             }
             effects => effects,
         };
-        Call { tool, itself: Capability::tool(name), workspace: analyzer.workspace(), given: args, effects }
+        let declared = tool.and_then(|tool| tool.itself.as_ref());
+        let itself = declared.map_or_else(|| Cow::Owned(Capability::tool(name)), Cow::Borrowed);
+        let workspace = analyzer.workspace();
+        let mut call = Call { tool, itself, workspace, given: args, effects, gist: Gist::default() };
+        call.gist = call.gist();
+        call
+    }
+
+    fn gist(&self) -> Gist {
+        let (mut kinds, mut states_any, mut changes_any) = (0, false, false);
+        for step in self.steps() {
+            for effect in step.effects() {
+                kinds |= 1 << effect.capability().kind() as u8;
+                states_any |= effect.basis() == Basis::Stated;
+                changes_any = changes_any || self.changes(step, effect);
+            }
+        }
+        let stands_alone = self.effects.is_ok() && !self.is_shell() && !states_any;
+        let is_unexplained = stands_alone || self.effects.is_err() || self.doubts().next().is_some();
+        let changes_by_itself =
+            self.tool.and_then(|tool| tool.read_only).map_or(is_unexplained, |only| !only);
+        Gist { kinds, stands_alone, changes_by_itself, is_effectful: changes_by_itself || changes_any }
+    }
+
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.gist.kinds & 1 << kind as u8 != 0
+    }
+
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        self.itself.target()
     }
 
     /// The arguments as they were judged.
@@ -58,7 +101,7 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn doubts(&self) -> impl Iterator<Item = &Doubt> {
-        self.effects().into_iter().flat_map(Effects::doubts)
+        self.effects().map(Effects::doubts).unwrap_or_default().iter()
     }
 
     pub(crate) fn is_shell(&self) -> bool {
@@ -88,13 +131,9 @@ impl<'a> Call<'a> {
         self.each().map(|(_, _, effect)| effect).filter(|effect| effect.basis() == Basis::Stated)
     }
 
-    /// Whether its `tool:` capability needs an allow, there being nothing else to decide by.
-    fn stands_alone(&self) -> bool {
-        self.effects.is_ok() && !self.is_shell() && self.stated().next().is_none()
-    }
-
+    #[inline]
     pub(crate) fn subjects<'s>(&'s self, situation: &'s Situation<'s>) -> impl Iterator<Item = Subject<'s>> {
-        let basis = if self.stands_alone() { Basis::Stated } else { Basis::Implied };
+        let basis = if self.gist.stands_alone { Basis::Stated } else { Basis::Implied };
         let itself = Subject { call: self, situation, capability: &self.itself, basis, effect: None };
         let effects = self.each().map(move |(step, _, effect)| Subject {
             capability: effect.capability(),
@@ -122,11 +161,6 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn changes_by_itself(&self) -> bool {
-        let unexplained = || self.effects.is_err() || self.doubts().next().is_some() || self.stands_alone();
-        self.tool.and_then(|tool| tool.read_only).map_or_else(unexplained, |read_only| !read_only)
-    }
-
     /// The capabilities that it names and by which it changes or sends something.
     pub fn effectful(&self) -> impl Iterator<Item = &Capability> {
         let named = self
@@ -134,13 +168,12 @@ impl<'a> Call<'a> {
             .filter(|(_, step, effect)| effect.basis() == Basis::Stated && self.changes(step, effect));
         named
             .map(|(_, _, effect)| effect.capability())
-            .chain(self.changes_by_itself().then_some(&self.itself))
+            .chain(self.gist.changes_by_itself.then_some(&*self.itself))
     }
 
     /// Whether its arguments could leave this machine.
     pub(crate) fn may_send(&self) -> bool {
-        self.changes_by_itself()
-            || self.capabilities().any(|capability| matches!(capability.kind(), Kind::Net | Kind::Send))
+        self.gist.changes_by_itself || self.has(Kind::Net) || self.has(Kind::Send)
     }
 
     /// An objection to all that a ceiling does not certainly cover. No approval lifts one, so doubt denies.
@@ -148,7 +181,7 @@ impl<'a> Call<'a> {
         let reason = |subject: &dyn Display, objection| {
             Reason::new(Verdict::Deny, ReasonKind::Authority, subject, format!("{whose} {objection}"))
         };
-        let needed = self.stated().chain(self.stands_alone().then_some(&self.itself));
+        let needed = self.stated().chain(self.gist.stands_alone.then_some(&*self.itself));
         let uncovered = needed
             .filter(|capability| !any_covers(ceiling, capability))
             .map(|capability| reason(capability, "does not grant it"));
@@ -156,7 +189,7 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn is_effectful(&self) -> bool {
-        self.changes_by_itself() || self.each().any(|(_, step, effect)| self.changes(step, effect))
+        self.gist.is_effectful
     }
 
     /// Its operation in the permission graph.
@@ -168,25 +201,41 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Whether some constraint of these layers is about a kind of thing that it does.
+    #[inline]
+    pub fn is_guarded_by(&self, layers: &[Arc<Rules>]) -> bool {
+        let mut guarding = layers.iter().filter(|rules| !rules.constraints().is_empty());
+        guarding.any(|rules| {
+            let mut kinds = Kind::ALL.into_iter().filter(|&kind| kind == Kind::Tool || self.has(kind));
+            kinds.any(|kind| rules.may_guard(kind, self.gist.is_effectful))
+        })
+    }
+
+    /// Every capability, as these layers of rules see it.
+    pub fn as_ruled(&self, layers: &[Arc<Rules>]) -> impl Iterator<Item = Capability> {
+        self.each().map(|(_, _, effect)| as_ruled(effect, layers)).chain([Capability::clone(&self.itself)])
+    }
+
     /// Every capability, as a request to the permission graph.
     pub fn requests(&self, plan: &FactPlan, layers: &[Arc<Rules>]) -> Vec<Request> {
-        let request = |capability: &Capability, effectful, local_facts: &[_]| {
-            let mut request = Request::new(capability.clone(), Need::Required);
+        let request = |capability, effectful, local_facts: &[_]| {
+            let mut request = Request::new(capability, Need::Required);
             (request.effectful, request.local_facts) = (effectful, local_facts.into());
             request
         };
         let effects = self.each().map(|(at, step, effect)| {
-            request(&as_ruled(effect, layers), self.changes(step, effect), plan.local(at))
+            request(as_ruled(effect, layers), self.changes(step, effect), plan.local(at))
         });
-        effects.chain([request(&self.itself, self.changes_by_itself(), &[])]).collect()
+        effects.chain([request(Capability::clone(&self.itself), self.gist.changes_by_itself, &[])]).collect()
     }
 
     /// The labels that these layers of rules put on its capabilities, each once.
     pub fn labels(&self, layers: &[Arc<Rules>]) -> Vec<Labelling> {
         let mut labels: Vec<Labelling> = Vec::new();
-        for capability in
-            self.each().map(|(_, _, effect)| as_ruled(effect, layers)).chain([Cow::Borrowed(&self.itself)])
-        {
+        if layers.iter().all(|rules| rules.sources().is_empty()) {
+            return labels;
+        }
+        for capability in self.as_ruled(layers) {
             for label in layers.iter().flat_map(|rules| rules.labels_of(&capability)) {
                 if labels.iter().all(|known| known.mark != label.mark) {
                     // This is journaled, and the rest of a command or a URL may hold a secret.
@@ -206,29 +255,38 @@ impl<'a> Call<'a> {
     }
 
     /// The files that it may read.
-    pub fn reads(&self) -> Vec<Capability> {
+    pub fn reads(&self) -> impl Iterator<Item = &Capability> {
         // What is moved away is read by whoever reads its new place.
-        self.capabilities()
-            .filter(|c| matches!(c.kind(), Kind::FileRead | Kind::FileDelete))
-            .cloned()
-            .collect()
+        self.capabilities().filter(|c| matches!(c.kind(), Kind::FileRead | Kind::FileDelete))
+    }
+
+    /// Whether it may write any file, named or not.
+    pub fn may_write(&self) -> bool {
+        self.has(Kind::FileWrite) || self.steps().iter().any(Step::rewrites)
+    }
+
+    /// Whether it may put any text into files that it does not name.
+    pub fn writes_anywhere(&self) -> bool {
+        self.steps().iter().any(Step::rewrites)
+            || self
+                .writes()
+                .any(|write| write.capability().extent() == Extent::Unknown && write.basis() == Basis::Stated)
     }
 
     /// The effects by which it may write a file.
     pub fn writes(&self) -> impl Iterator<Item = &Effect> {
-        self.each()
-            .map(|(_, _, effect)| effect)
-            .filter(|effect| effect.capability().kind() == Kind::FileWrite)
+        let steps = if self.has(Kind::FileWrite) { self.steps() } else { &[] };
+        steps.iter().flat_map(Step::effects).filter(|effect| effect.capability().kind() == Kind::FileWrite)
     }
 }
 
 /// A searched tree is read as its folder alone, since each file that the policy's rules name is an effect of its
 /// own. The search knew nothing of a task's rules, so under those it stays a tree.
-fn as_ruled<'a>(effect: &'a Effect, layers: &[Arc<Rules>]) -> Cow<'a, Capability> {
+fn as_ruled(effect: &Effect, layers: &[Arc<Rules>]) -> Capability {
     match effect.capability() {
         tree if effect.is_searched() && tree.kind() == Kind::FileRead && layers.len() == 1 => {
-            Cow::Owned(Capability::file(Kind::FileRead, tree.target()))
+            Capability::file(Kind::FileRead, tree.target())
         }
-        other => Cow::Borrowed(other),
+        other => other.clone(),
     }
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use cap_pattern::{Capability, Extent, Kind, Pattern};
 use fava_graph::{Fact, Incremental};
-use globset::GlobSet;
 use ifc_lattice::Mark;
 use serde_json::Value;
 use tool_effects::{ActionClass, ArgPath, Basis, Effect, Risk};
@@ -69,7 +68,8 @@ pub(crate) enum Test {
     Present(bool),
     OneOf(Vec<Value>),
     Range(f64, f64),
-    Glob(GlobSet),
+    /// As expressions, since a `GlobSet` takes a text for a path, and finds no name in one that ends in `..`.
+    Glob(regex::bytes::RegexSet),
     Regex(regex::Regex),
     Length(usize, usize),
 }
@@ -177,7 +177,7 @@ impl Test {
                 decided_by(true, choices.iter().map(is))
             }
             Test::Range(min, max) => Some((*min..=*max).contains(&number()?)),
-            Test::Glob(globs) => Some(globs.is_match(&*text()?)),
+            Test::Glob(globs) => Some(globs.is_match(text()?.as_bytes())),
             Test::Regex(regex) => Some(regex.is_match(&text()?)),
             Test::Length(min, max) => {
                 let length = value.as_array().map(Vec::len).or_else(|| Some(text()?.chars().count()))?;

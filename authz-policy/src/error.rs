@@ -76,7 +76,17 @@ impl PolicyError {
         let place = text.at(error.span().unwrap_or_default());
         let cause = error.message().replace("unknown field", "unknown key");
         if !cause.starts_with("unknown ") {
-            return place.error(cause);
+            if text.as_str().lines().nth(place.line() - 1).is_some_and(|line| line.starts_with("```")) {
+                return place.error(format_args!("{cause}; remove the Markdown around the policy"));
+            }
+            // Text that was pasted from a page or a word processor looks right, so the character is named.
+            let at_fault = text.as_str().get(place.span.start..).and_then(|rest| rest.chars().next());
+            return match at_fault.filter(|c| !c.is_ascii()) {
+                Some(c) => {
+                    place.error(format_args!("{cause}; this is U+{:04X}, which is not ASCII", u32::from(c)))
+                }
+                None => place.error(cause),
+            };
         }
         // Serde says: unknown field `typed`, expected one of `known`, `known`.
         let mut names = cause.split('`').skip(1).step_by(2);
@@ -108,6 +118,8 @@ impl Diagnostic for PolicyError {
 }
 
 pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(typed, name), name));
+    // The distance takes time and memory in both lengths.
+    let alike = known.into_iter().filter(|name| typed.len() <= 2 * name.len() + 4);
+    let distances = alike.map(|name| (strsim::damerau_levenshtein(typed, name), name));
     distances.filter(|&(distance, name)| distance <= (name.len() / 3).max(1)).min().map(|(_, name)| name)
 }

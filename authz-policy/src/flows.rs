@@ -18,8 +18,8 @@ pub(crate) struct FlowRule {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Returns {
-    /// The labels that it has beyond those of the call.
-    pub labels: Vec<Labelling>,
+    /// The labels that its tool declares, or `None` if it is untrusted by default.
+    declared: Option<Vec<Labelling>>,
     /// Whether the call itself brings in data that it could write to a file, by reading or fetching.
     pub brings_data: bool,
     /// Whether it is kept from the model.
@@ -28,22 +28,27 @@ pub struct Returns {
     pub sanitizes: Vec<Mark>,
 }
 
+impl Returns {
+    /// The labels that it has beyond those of the call.
+    pub fn labels(&self) -> Vec<Labelling> {
+        let by_default =
+            || Labelling::new(Mark::Untrusted, Evidence::note("a result is untrusted by default"));
+        self.declared.clone().unwrap_or_else(|| vec![by_default()])
+    }
+}
+
 /// The name of the node for a tool's result, under which the policy trusts it as a sanitizer.
 pub fn result_name(tool: &str) -> String {
-    format!("the result of {tool}")
+    ["the result of ", tool].concat()
 }
 
 impl Rulebook {
     /// What becomes of the call's result. It is untrusted unless `returns` or a `trusted` rule says otherwise.
     pub fn returns(&self, call: &Call<'_>) -> Returns {
         let declared = call.tool.and_then(|tool| tool.returns.clone());
-        let labels = declared.unwrap_or_else(|| {
-            Vec::from_iter((!self.reads_only_trusted(call)).then(|| self.untrusted.clone()))
-        });
         Returns {
-            labels,
-            brings_data: call.is_shell()
-                || call.capabilities().any(|c| matches!(c.kind(), Kind::FileRead | Kind::Net)),
+            declared: declared.or_else(|| self.reads_only_trusted(call).then(Vec::new)),
+            brings_data: call.is_shell() || call.has(Kind::FileRead) || call.has(Kind::Net),
             withheld: call.tool.is_some_and(|tool| tool.withholds),
             sanitizes: call.tool.map(|tool| tool.sanitizes.clone()).unwrap_or_default(),
         }
@@ -62,8 +67,8 @@ impl Rulebook {
     }
 
     /// No read up: an objection to each label that the call would bring in above the session's clearance.
-    pub fn read_up(&self, call: &Call<'_>, labels: &[Labelling]) -> Vec<Reason> {
-        let Some((clearance, citation)) = &self.clearance else { return Vec::new() };
+    pub(crate) fn read_up(&self, call: &Call<'_>, labels: &[Labelling], reasons: &mut Vec<Reason>) {
+        let Some((clearance, citation)) = &self.clearance else { return };
         let returned = call.tool.and_then(|tool| tool.returns.as_deref()).unwrap_or_default();
         let above = labels
             .iter()
@@ -73,11 +78,11 @@ impl Rulebook {
             let objection = format!("it would read `{}` data, above the session's clearance", label.mark);
             Reason::new(Verdict::Deny, ReasonKind::Flow, &call.itself, objection).citing(citation)
         };
-        above.map(reason).collect()
+        reasons.extend(above.map(reason));
     }
 
     /// The objection that a counterexample makes, unless its rule's condition is false.
-    pub fn refusal(
+    pub(crate) fn refusal(
         &self,
         example: Counterexample,
         call: &Call<'_>,
@@ -113,8 +118,4 @@ impl Rulebook {
             .citing(rule.map_or(&of_task, |rule| &rule.citation));
         Some(advice.iter().map(String::as_str).fold(reason, Reason::advising).shown_by(example))
     }
-}
-
-pub(crate) fn untrusted_by_default() -> Labelling {
-    Labelling::new(Mark::Untrusted, Evidence::note("a result is untrusted by default"))
 }

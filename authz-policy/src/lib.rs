@@ -11,6 +11,7 @@ mod error;
 mod flows;
 mod format;
 mod hopeless;
+#[doc(hidden)]
 pub mod outline;
 mod policy;
 mod presets;
@@ -24,18 +25,23 @@ mod selector;
 mod tool;
 mod watch;
 
-pub use bind::Setting;
-pub use budget::{Budget, Spender};
-pub use call::Call;
-pub use condition::Situation;
-pub use confinement::{AccessPatterns, COMMAND_TOOL};
 pub use error::PolicyError;
-pub use flows::{Returns, result_name};
 pub use policy::Policy;
-pub use provenance::{Fingerprint, Lesson, Origins, Outlook, Scope, Vouching};
 pub use reason::{Reason, ReasonKind, Verdict};
 pub use review::Review;
-pub use rulebook::Rulebook;
-pub use screen::{Screen, Screening};
-pub use tool::MODEL_TOOL;
-pub use watch::{FactPlan, Watch};
+
+// The steps that `agent-authz` puts in order. They may change in any release, so it pins this crate's version.
+#[doc(hidden)]
+pub use self::{
+    bind::Setting,
+    budget::{Budget, Spender},
+    call::Call,
+    condition::Situation,
+    confinement::{AccessPatterns, COMMAND_TOOL},
+    flows::{Returns, result_name},
+    provenance::{Fingerprint, Lesson, Origins, Outlook, Scope, Vouching},
+    rulebook::Rulebook,
+    screen::{Screen, Screening},
+    tool::MODEL_TOOL,
+    watch::{FactPlan, Watch},
+};

@@ -1,4 +1,8 @@
-use std::{fmt, sync::Arc};
+use std::{
+    borrow::Cow,
+    fmt::{self, Write},
+    sync::Arc,
+};
 
 use fava_graph::Counterexample;
 use schemars::JsonSchema;
@@ -83,7 +87,7 @@ pub struct Reason {
     verdict: Verdict,
     kind: ReasonKind,
     subject: String,
-    objection: String,
+    objection: Cow<'static, str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rule: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -94,13 +98,14 @@ pub struct Reason {
 
 impl Reason {
     /// An objection to `subject`. Only the subject may hold text from the call's arguments.
+    #[doc(hidden)]
     pub fn new(
         verdict: Verdict,
         kind: ReasonKind,
         subject: impl fmt::Display,
-        objection: impl Into<String>,
+        objection: impl Into<Cow<'static, str>>,
     ) -> Reason {
-        let (subject, objection) = (subject.to_string(), objection.into());
+        let (subject, objection) = (in_one_go(subject), objection.into());
         Reason { verdict, kind, subject, objection, rule: None, advice: None, counterexample: None }
     }
 
@@ -109,6 +114,7 @@ impl Reason {
     }
 
     /// Adds a sentence of explanation, or of what to do.
+    #[doc(hidden)]
     #[must_use]
     pub fn advising(mut self, more: &str) -> Reason {
         self.advice = Some(self.advice.map_or_else(|| more.into(), |advice| format!("{advice} {more}")));
@@ -120,9 +126,27 @@ impl Reason {
     }
 
     /// The same objection without a word of the call's arguments.
+    #[doc(hidden)]
     #[must_use]
     pub fn concealed(self) -> Reason {
         Reason { subject: "this call".into(), counterexample: None, ..self }
+    }
+
+    /// As it is displayed.
+    #[doc(hidden)]
+    pub fn sentence(&self) -> String {
+        let pieces = self.pieces();
+        let mut sentence = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
+        sentence.extend(pieces.into_iter().filter(|piece| !piece.is_empty()));
+        sentence
+    }
+
+    fn pieces(&self) -> [&str; 10] {
+        let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
+        let ellipsis = if cut.is_empty() { "" } else { "…" };
+        let (open, rule, close) = self.rule().map_or(("", "", ""), |rule| (" (", rule, ")"));
+        let (space, advice) = self.advice.as_deref().map_or(("", ""), |advice| (" ", advice));
+        [shown, ellipsis, ": ", &self.objection, open, rule, close, ".", space, advice]
     }
 
     /// What it alone would make of the call.
@@ -156,18 +180,20 @@ impl Reason {
     }
 }
 
+/// `to_string`, with room enough that most texts are never moved as they grow.
+fn in_one_go(text: impl fmt::Display) -> String {
+    let mut string = String::with_capacity(96);
+    // Writing to a string cannot fail.
+    let _ = write!(string, "{text}");
+    string
+}
+
 /// How much of a subject a sentence shows.
 const SHOWN_BYTES: usize = 200;
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
-        write!(f, "{shown}{}: {}", if cut.is_empty() { "" } else { "…" }, self.objection)?;
-        if let Some(rule) = &self.rule {
-            write!(f, " ({rule})")?;
-        }
-        f.write_str(".")?;
-        self.advice.iter().try_for_each(|advice| write!(f, " {advice}"))
+        self.pieces().into_iter().try_for_each(|piece| f.write_str(piece))
     }
 }
 

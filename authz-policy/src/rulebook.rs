@@ -1,7 +1,7 @@
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use cap_pattern::{Pattern, PatternError};
-use fava_graph::{Fact, Labelling, Rules};
+use fava_graph::{Counterexample, Fact, Labelling, Rules};
 use fava_ir::{Extractor, Phrase};
 use ifc_lattice::{Label, Mark};
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::{
     provenance::Provenance,
     reason::Citation,
     selector::Selectors,
-    tool::Tool,
+    tool::Tools,
 };
 
 /// A policy bound to a workspace, and indexed. It holds no session state: each method is given what it needs.
@@ -24,10 +24,9 @@ pub struct Rulebook {
     pub(crate) name: Arc<str>,
     pub(crate) requires_confinement: bool,
     pub(crate) analyzer: Analyzer,
-    pub(crate) tools: HashMap<String, Tool>,
+    pub(crate) tools: Tools,
     pub(crate) access: Access,
     pub(crate) trusted: Selectors,
-    pub(crate) untrusted: Labelling,
     pub(crate) clearance: Option<(Label, Citation)>,
     pub(crate) flows: Arc<Rules>,
     pub(crate) flow_rules: Vec<FlowRule>,
@@ -51,14 +50,26 @@ impl Rulebook {
         self.analyzer.anchor(pattern)
     }
 
-    /// Works out what a call would do. Malformed arguments are left for [`access`](Self::access) to object to.
+    /// Works out what a call would do. Malformed arguments are left for [`object`](Self::object) to object to.
     pub fn understand<'a>(&'a self, tool: &str, args: &'a Value, written: &dyn Written) -> Call<'a> {
         Call::new(&self.analyzer, tool, self.tools.get(tool), args, written)
     }
 
-    /// The objections of `allow`, `ask`, `deny` and the rings, and to whatever is malformed or not understood.
-    pub fn access(&self, call: &Call<'_>, situation: &Situation<'_>) -> Vec<Reason> {
-        self.access.objections(call, situation)
+    /// Adds the objections of `allow`, `ask`, `deny` and the rings; to whatever is malformed or not understood; of
+    /// the clearance, to the labels that the call brings in; and of the graph, which has `refused` it so.
+    pub fn object(
+        &self,
+        call: &Call<'_>,
+        situation: &Situation<'_>,
+        brought: &[Labelling],
+        refused: Vec<Counterexample>,
+        reasons: &mut Vec<Reason>,
+    ) {
+        self.access.object(call, situation, reasons);
+        self.read_up(call, brought, reasons);
+        for example in refused {
+            reasons.extend(self.refusal(example, call, situation));
+        }
     }
 
     /// The label, flow and obligation rules, as the first layer of a permission graph.
@@ -74,6 +85,11 @@ impl Rulebook {
     /// The scanners.
     pub fn screen(&self) -> &Screen {
         &self.screen
+    }
+
+    /// Whether it has a ring of this level.
+    pub fn defines_ring(&self, level: u8) -> bool {
+        self.access.rings.iter().any(|ring| ring.level == level)
     }
 
     /// Whether some tool's results are kept from the model.
@@ -94,40 +110,40 @@ impl Rulebook {
     }
 
     /// Task scope and vouched targets. They bind an effectful call once untrusted data feeds it, or the task's
-    /// posture is not benign.
+    /// posture is not benign. With provenance on, it also returns where the call's targets came from.
     pub fn provenance(
         &self,
         call: &Call<'_>,
         origins: &Origins,
         scope: &Scope,
         situation: &Situation<'_>,
-    ) -> Vouching {
+        reasons: &mut Vec<Reason>,
+    ) -> Option<Box<Vouching>> {
         let provenance = &self.provenance;
         let untrusted = provenance.enabled && situation.marks.contains(&Mark::Untrusted);
-        let mut vouching = Vouching::default();
-        if provenance.enabled && call.is_effectful() {
-            vouching = provenance.vouch(origins, call, untrusted);
-        }
+        let mut vouching = provenance.enabled.then(|| {
+            let mut vouching = if call.is_effectful() {
+                provenance.vouch(origins, call, untrusted)
+            } else {
+                Vouching::default()
+            };
+            vouching.outlook = provenance.outlook(origins, call, untrusted);
+            Box::new(vouching)
+        });
         let because = match scope.risk() {
             _ if !call.is_effectful() => None,
             _ if untrusted => Some("The session has seen untrusted content.".into()),
             risk => risk.map(|posture| format!("The task is {posture}.")),
         };
-        match because {
-            Some(because) => vouching.reasons.extend(provenance.out_of_scope(scope, call, &because)),
-            None => vouching.reasons.clear(),
-        }
-        if provenance.enabled {
-            vouching.outlook = provenance.outlook(origins, call, untrusted);
+        if let Some(because) = because {
+            vouching.iter_mut().for_each(|vouching| reasons.append(&mut vouching.reasons));
+            reasons.extend(provenance.out_of_scope(scope, call, &because));
         }
         vouching
     }
 
     /// What the result of a successful call vouches for, and which untrusted values it shows.
     pub fn read(&self, tool: &str, origins: &Origins, outlook: &Outlook, text: &str) -> Lesson {
-        if !self.provenance.enabled {
-            return Lesson::default();
-        }
         let none = Default::default();
         let rules = self.tools.get(tool).map_or(&none, |tool| &tool.results);
         self.provenance.read(origins, rules, outlook, &result_name(tool), text)

@@ -83,8 +83,13 @@ impl Screen {
     }
 
     /// Scans the arguments of a call that may send something. Its recipients are where it goes, not what it says.
-    pub fn outgoing(&self, call: &Call<'_>) -> Screening {
-        let (true, Value::Object(all)) = (call.may_send(), call.args()) else { return Screening::default() };
+    #[inline]
+    pub fn outgoing(&self, call: &Call<'_>) -> Option<Box<Screening>> {
+        let all = call.args().as_object().filter(|_| call.may_send())?;
+        Some(Box::new(self.screen_outgoing(call, all)))
+    }
+
+    fn screen_outgoing(&self, call: &Call<'_>, all: &serde_json::Map<String, Value>) -> Screening {
         let is_addressing = |name: &String| call.tool.is_some_and(|tool| tool.addressing.contains(name));
         let (mut kept, said) =
             all.clone().into_iter().partition::<serde_json::Map<_, _>, _>(|(name, _)| is_addressing(name));

@@ -61,29 +61,43 @@ impl Selectors {
 
     /// Whether some rule certainly covers all of the capability.
     pub(crate) fn permit(&self, capability: &Capability, subject: &Subject<'_>) -> bool {
-        self.select(capability, subject, Leaning::Permits).any(|(_, matched)| matched == Match::Yes)
+        self.index.has_kind(capability.kind())
+            && self.index.matching(capability).any(|(&at, matched)| {
+                matched == Match::Yes && self.selected(at, capability, subject, Leaning::Permits).is_some()
+            })
     }
 
     /// The first rule that certainly covers the capability or, failing that, the first that might.
+    #[inline]
     pub(crate) fn restrict(
         &self,
         capability: &Capability,
         subject: &Subject<'_>,
     ) -> Option<(&Selector, Match)> {
-        self.select(capability, subject, Leaning::Restricts)
-            .min_by_key(|&(_, matched)| std::cmp::Reverse(matched))
+        self.index.has_kind(capability.kind()).then(|| self.likeliest(capability, subject))?
     }
 
-    fn select<'a>(
-        &'a self,
+    fn likeliest(&self, capability: &Capability, subject: &Subject<'_>) -> Option<(&Selector, Match)> {
+        let mut possible = None;
+        for (&at, matched) in self.index.matching(capability) {
+            match self.selected(at, capability, subject, Leaning::Restricts) {
+                Some(rule) if matched == Match::Yes => return Some((rule, matched)),
+                rule => possible = possible.or(rule),
+            }
+        }
+        possible.map(|rule| (rule, Match::Maybe))
+    }
+
+    /// The rule of this number, unless an exception or its condition rules it out.
+    fn selected(
+        &self,
+        at: usize,
         capability: &Capability,
         subject: &Subject<'_>,
         leaning: Leaning,
-    ) -> impl Iterator<Item = (&'a Selector, Match)> {
+    ) -> Option<&Selector> {
         let excepted_at = if leaning == Leaning::Permits { Match::Maybe } else { Match::Yes };
-        let rules =
-            self.index.matching(capability).filter_map(|(&at, matched)| Some((self.rules.get(at)?, matched)));
-        rules.filter(move |(rule, _)| {
+        self.rules.get(at).filter(|rule| {
             rule.except.iter().all(|pattern| pattern.matches(capability) < excepted_at)
                 && (rule.when.as_ref())
                     .is_none_or(|when| when.holds(subject).unwrap_or(leaning == Leaning::Restricts))

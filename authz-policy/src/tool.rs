@@ -16,9 +16,13 @@ use crate::{
 /// The built-in tool that stands for sending the context to a model. Its `endpoint` argument is a URL.
 pub const MODEL_TOOL: &str = "@model";
 
+pub(crate) type Tools = foldhash::HashMap<String, Tool>;
+
 /// A tool's declaration, checked.
 #[derive(Debug, Default)]
 pub(crate) struct Tool {
+    /// Its `tool:` capability, once it has a name. Each call borrows this.
+    pub(crate) itself: Option<Capability>,
     pub(crate) spec: ToolSpec,
     /// The effects that every call has.
     pub(crate) always: Vec<Capability>,
@@ -71,6 +75,7 @@ impl Tool {
             return Err(place.error("`once` needs a `window` if its scope is wider than the session"));
         }
         Ok(Tool {
+            itself: None,
             always: entry.effect_keys().effects.into(),
             has_choices: !entry.effect_keys().by.is_empty(),
             is_shell: with(Role::Shell).next().is_some(),

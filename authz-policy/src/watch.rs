@@ -93,6 +93,7 @@ pub struct FactPlan {
 
 impl FactPlan {
     /// Works it out from the order of the call's steps.
+    #[inline]
     pub fn new<'a>(watches: impl Iterator<Item = &'a Watch>, call: &Call<'_>) -> FactPlan {
         let mut plan = FactPlan::default();
         for watch in watches {

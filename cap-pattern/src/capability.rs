@@ -30,6 +30,7 @@ pub enum Extent {
 }
 
 impl Capability {
+    #[inline]
     fn new(kind: Kind, target: &str, extent: Extent) -> Self {
         Self { kind, target: target.into(), extent, words: None }
     }
@@ -92,6 +93,7 @@ impl Capability {
         Self::exact(Kind::Credential, label.as_ref())
     }
 
+    #[inline]
     pub(crate) fn exact(kind: Kind, target: &str) -> Self {
         if kind == Kind::Exec { Self::exec([target]) } else { Self::new(kind, target, Extent::Exact) }
     }
@@ -150,17 +152,17 @@ impl fmt::Display for Capability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind.as_str())?;
         f.write_char(':')?;
-        if self.kind == Kind::Exec || !self.target.contains(['*', '\\']) {
+        if self.kind == Kind::Exec || memchr::memchr2(b'*', b'\\', self.target.as_bytes()).is_none() {
             f.write_str(&self.target)?;
         } else {
             f.write_str(&self.target.replace('\\', "\\\\").replace('*', "\\*"))?;
         }
-        f.write_str(match self.extent {
-            Extent::Tree if self.target.ends_with('/') => "**",
-            Extent::Tree => "/**",
-            Extent::Unknown if self.kind != Kind::Exec => "*",
-            _ => "",
-        })
+        match self.extent {
+            Extent::Tree if self.target.ends_with('/') => f.write_str("**"),
+            Extent::Tree => f.write_str("/**"),
+            Extent::Unknown if self.kind != Kind::Exec => f.write_str("*"),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 use std::fmt;
 
-/// What sort of effect a capability is.
+/// What sort of effect a capability is. It is exhaustive on purpose: a guard that met an unknown kind could only
+/// guess, and any other effect can be named as a [`Tool`](Self::Tool).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     /// Reading a file or listing a folder.

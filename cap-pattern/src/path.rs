@@ -12,11 +12,21 @@ use crate::syntax::{IGNORE_CASE, unescaped};
 pub(crate) struct PathGlob {
     steps: Box<[Step<Glob>]>,
     ignores_case: bool,
+    /// How many steps at the start are plain names, and those names as a path, which one comparison tests.
+    start: (usize, Box<str>),
+    /// Whether `**` is all that follows, as in most rules.
+    is_folder: bool,
 }
 
 impl PathGlob {
+    fn new(steps: Box<[Step<Glob>]>, ignores_case: bool) -> Self {
+        let names: Vec<_> = steps.iter().map_while(literal).collect();
+        let is_folder = matches!(steps.get(names.len()..), Some([Step::Many]));
+        Self { start: (names.len(), names.join("/").into()), is_folder, steps, ignores_case }
+    }
+
     pub(crate) fn anything() -> Self {
-        Self { steps: Box::new([Step::Many]), ignores_case: false }
+        Self::new(Box::new([Step::Many]), false)
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
@@ -40,7 +50,7 @@ impl PathGlob {
                 _ => steps.push(Step::One(Glob::parse(name)?)),
             }
         }
-        Ok(Self { steps: steps.into(), ignores_case })
+        Ok(Self::new(steps.into(), ignores_case))
     }
 
     pub(crate) fn steps(&self) -> &[Step<Glob>] {
@@ -58,7 +68,15 @@ impl PathGlob {
     }
 
     pub(crate) fn matches(&self, path: &str) -> bool {
-        matches_all(&self.steps, components(&self.fold(path)), Glob::matches)
+        let (path, (names, start)) = (self.fold(path), &self.start);
+        let (path, steps) =
+            (path.strip_suffix('/').unwrap_or(&path), self.steps.get(*names..).unwrap_or_default());
+        let rest = match path.strip_prefix(&**start) {
+            _ if *names == 0 => Some(path),
+            Some("") => return steps.iter().all(|step| matches!(step, Step::Many)),
+            rest => rest.and_then(|rest| rest.strip_prefix('/')),
+        };
+        rest.is_some_and(|rest| self.is_folder || matches_all(steps, rest.split('/'), Glob::matches))
     }
 
     /// Matches a folder with all that it holds. Names that could be anywhere inside do not count: only a look

@@ -104,7 +104,7 @@ impl Pattern {
         if !self.kinds.contains(&capability.kind()) {
             return Match::No;
         }
-        self.forms.iter().map(|form| form.matches(capability)).max().unwrap_or(Match::No)
+        self.forms.iter().fold(Match::No, |best, form| best.max(form.matches(capability)))
     }
 
     /// Whether this could match some path at or below `folder`, so that a search has to look there.
@@ -160,6 +160,7 @@ pub(crate) fn quote(word: &str) -> String {
 }
 
 impl Form {
+    #[inline]
     fn matches(&self, capability: &Capability) -> Match {
         let target = capability.target();
         match (self, capability.extent()) {

@@ -8,7 +8,7 @@ use crate::exec::{Part, letters};
 use crate::glob::{Glob, Step};
 use crate::path::{components, lowercase};
 use crate::pattern::Form;
-use crate::trie::Trie;
+use crate::trie::{Keys, Trie};
 use crate::{Capability, Extent, Kind, Match, Pattern, net};
 
 /// Patterns, each with a value. Collect it from pairs.
@@ -19,7 +19,7 @@ pub struct PatternSet<T> {
     indexes: Vec<Index>,
 }
 
-type Candidates = SmallVec<[usize; 24]>;
+type Candidates = SmallVec<[u32; 12]>;
 
 impl<T> PatternSet<T> {
     /// Whether there are no patterns.
@@ -43,11 +43,16 @@ impl<T> PatternSet<T> {
     }
 
     /// The values of the patterns that match `capability`, in the order of insertion. Never yields [`Match::No`].
+    #[inline]
     pub fn matching<'a>(&'a self, capability: &Capability) -> impl Iterator<Item = (&'a T, Match)> {
-        let index = self.indexes.get(capability.kind() as usize).filter(|index| !index.all.is_empty());
-        let candidates = index.map(|index| index.candidates(capability)).unwrap_or_default();
+        let mut candidates = Candidates::new();
+        if let Some(index) =
+            self.indexes.get(capability.kind() as usize).filter(|index| !index.all.is_empty())
+        {
+            index.add_candidates(capability, &mut candidates);
+        }
         candidates.into_iter().filter_map(move |rule| {
-            let (pattern, value) = self.entries.get(rule)?;
+            let (pattern, value) = self.entries.get(rule as usize)?;
             let found = pattern.matches(capability);
             (found != Match::No).then_some((value, found))
         })
@@ -64,7 +69,7 @@ impl<T> FromIterator<(Pattern, T)> for PatternSet<T> {
     fn from_iter<I: IntoIterator<Item = (Pattern, T)>>(entries: I) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
         let index = |kind| {
-            let patterns = entries.iter().map(|(pattern, _)| pattern).enumerate();
+            let patterns = (0..).zip(entries.iter().map(|(pattern, _)| pattern));
             Index::new(&patterns.filter(|(_, pattern)| pattern.kinds().contains(&kind)).collect::<Vec<_>>())
         };
         Self { indexes: Kind::ALL.into_iter().map(index).collect(), entries }
@@ -74,12 +79,12 @@ impl<T> FromIterator<(Pattern, T)> for PatternSet<T> {
 /// The rules of one kind. Each is filed under whichever of its keys the fewest other rules share.
 #[derive(Debug, Clone, Default)]
 struct Index {
-    all: Vec<usize>,
+    all: Vec<u32>,
     by_start: Trie,
     by_end: Trie,
-    by_component: Option<Trie>,
+    by_component: Trie,
     /// The start of each path rule in lower case, sorted, to find the rules inside a folder.
-    starts: Vec<(String, usize)>,
+    starts: Vec<(String, u32)>,
 }
 
 /// Text that a capability must show in order to match.
@@ -91,7 +96,7 @@ enum Key {
 }
 
 impl Index {
-    fn new(rules: &[(usize, &Pattern)]) -> Self {
+    fn new(rules: &[(u32, &Pattern)]) -> Self {
         let keyed: Vec<_> = rules
             .iter()
             .flat_map(|&(rule, pattern)| pattern.forms().iter().map(move |form| (rule, keys(form))))
@@ -99,67 +104,79 @@ impl Index {
         let mut sharers = HashMap::<&Key, usize>::new();
         keyed.iter().flat_map(|(_, keys)| keys).for_each(|key| *sharers.entry(key).or_default() += 1);
 
-        let mut index = Self { all: rules.iter().map(|&(rule, _)| rule).collect(), ..Self::default() };
+        let [mut by_start, mut by_end, mut by_component] = <[Keys; 3]>::default();
         for (rule, keys) in &keyed {
             match keys.iter().min_by_key(|key| sharers.get(key)) {
-                Some(Key::Start(text)) => index.by_start.insert(text.bytes(), *rule),
-                Some(Key::End(text)) => index.by_end.insert(text.bytes().rev(), *rule),
-                Some(Key::Component(text)) => {
-                    index.by_component.get_or_insert_default().insert(text.bytes(), *rule)
-                }
-                None => index.by_start.insert(std::iter::empty(), *rule),
+                Some(Key::Start(text)) => by_start.insert(text.bytes(), *rule),
+                Some(Key::End(text)) => by_end.insert(text.bytes().rev(), *rule),
+                Some(Key::Component(text)) => by_component.insert(text.bytes(), *rule),
+                None => by_start.insert(std::iter::empty(), *rule),
             }
         }
+        let mut starts = Vec::new();
         for &(rule, pattern) in rules {
-            index.starts.extend(pattern.forms().iter().filter_map(|form| match form {
+            starts.extend(pattern.forms().iter().filter_map(|form| match form {
                 Form::Path(path) => Some((lowercase(&path.prefix()).into_owned(), rule)),
                 _ => None,
             }));
         }
-        index.starts.sort_unstable();
-        index
+        starts.sort_unstable();
+        Self {
+            all: rules.iter().map(|&(rule, _)| rule).collect(),
+            by_start: by_start.into(),
+            by_end: by_end.into(),
+            by_component: by_component.into(),
+            starts,
+        }
     }
 
-    fn inside(&self, folder: &str) -> Candidates {
+    fn inside(&self, folder: &str) -> impl Iterator<Item = u32> {
         let folder = format!("{}/", lowercase(folder.trim_end_matches('/')));
         let from = self.starts.partition_point(|(start, _)| *start < folder);
         let rest = self.starts.get(from..).unwrap_or_default();
-        rest.iter().take_while(|(start, _)| start.starts_with(&folder)).map(|&(_, rule)| rule).collect()
+        rest.iter().take_while(move |(start, _)| start.starts_with(&folder)).map(|&(_, rule)| rule)
     }
 
-    fn candidates(&self, capability: &Capability) -> Candidates {
-        let mut found = match capability.extent() {
-            Extent::Exact => Candidates::new(),
-            Extent::Tree if capability.kind().is_file() => self.inside(capability.target()),
-            _ => return Candidates::from_slice(&self.all),
-        };
-        let mut look_up = |text: &str| {
-            let folded = (!text.is_ascii()).then(|| lowercase(text));
-            for text in std::iter::once(text).chain(folded.as_deref()) {
-                self.by_start.visit(text.bytes(), |rules| found.extend_from_slice(rules));
-                self.by_end
-                    .visit(text.trim_end_matches('/').bytes().rev(), |rules| found.extend_from_slice(rules));
-                if let Some(trie) = &self.by_component {
-                    components(text)
-                        .for_each(|name| trie.visit(name.bytes(), |rules| found.extend_from_slice(rules)));
-                }
-            }
-        };
+    fn add_candidates(&self, capability: &Capability, found: &mut Candidates) {
+        match capability.extent() {
+            Extent::Exact => {}
+            Extent::Tree if capability.kind().is_file() => found.extend(self.inside(capability.target())),
+            _ => return found.extend_from_slice(&self.all),
+        }
         match capability.kind() {
             Kind::Exec => {
                 let words = capability.words().iter().map(|word| word.text());
                 let name = words.clone().next().and_then(|program| program.rsplit_once('/'));
-                words.chain(name.map(|(_, name)| name)).for_each(look_up);
+                words.chain(name.map(|(_, name)| name)).for_each(|text| self.look_up(text, found));
             }
             Kind::Net => {
                 let (host, _, path) = net::split(capability.target());
-                [host, path].into_iter().for_each(look_up);
+                [host, path].into_iter().for_each(|text| self.look_up(text, found));
             }
-            _ => look_up(capability.target()),
+            _ => self.look_up(capability.target(), found),
         }
-        found.sort_unstable();
-        found.dedup();
-        found
+        if found.len() > 1 {
+            found.sort_unstable();
+            found.dedup();
+        }
+    }
+
+    fn look_up(&self, text: &str, found: &mut Candidates) {
+        self.visit(text, found);
+        if !text.is_ascii() {
+            self.visit(&lowercase(text), found);
+        }
+    }
+
+    fn visit(&self, text: &str, found: &mut Candidates) {
+        let mut add = |rule| found.push(rule);
+        self.by_start.visit(text.bytes(), &mut add);
+        if !self.by_end.is_empty() {
+            self.by_end.visit(text.trim_end_matches('/').bytes().rev(), &mut add);
+        }
+        if !self.by_component.is_empty() {
+            components(text).for_each(|name| self.by_component.visit(name.bytes(), &mut add));
+        }
     }
 }
 

@@ -69,7 +69,7 @@ fn strip_prefix<'a>(text: &'a str, name: &'static str) -> Result<&'a str, Error>
     };
     match split().ok_or(Malformed::Prefix { expected: name })? {
         (VERSION, rest) => Ok(rest),
-        (found, _) => Err(Error::UnsupportedVersion { found }),
+        (found, _) => Err(Error::Version { found }),
     }
 }
 

@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes};
 use zeroize::Zeroizing;
 
 use crate::envelope::trim;
-use crate::{Error, SigningKey};
+use crate::{Error, Limit, SigningKey};
 
 /// Many times a key's size, so that reading never moves the secret to a larger buffer.
 const MAX_BYTES: usize = 4096;
@@ -17,15 +17,23 @@ const MAX_BYTES: usize = 4096;
 impl SigningKey {
     /// Reads the text of a key file.
     pub fn from_pem(text: &str) -> Result<Self, Error> {
-        ed25519_dalek::SigningKey::from_pkcs8_pem(trim(text)).map(Self).map_err(|_| Error::BadKey)
+        // A key that was pasted may be indented, or have spaces at the ends of its lines.
+        let mut tidy = Zeroizing::new(String::with_capacity(text.len() + 1));
+        tidy.extend(trim(text).lines().flat_map(|line| [line.trim(), "\n"]));
+        ed25519_dalek::SigningKey::from_pkcs8_pem(&tidy).map(Self).map_err(|_| Error::BadKey)
     }
 
     /// Reads a key file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         with_file(path.as_ref(), |path| {
             let mut text = Zeroizing::new(String::with_capacity(2 * MAX_BYTES));
-            File::open(path)?.take(MAX_BYTES as u64).read_to_string(&mut text)?;
-            Self::from_pem(&text).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+            let length = File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_string(&mut text)?;
+            let key = if length > MAX_BYTES {
+                Err(Error::TooLarge(Limit::Bytes(MAX_BYTES)))
+            } else {
+                Self::from_pem(&text)
+            };
+            key.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
         })
     }
 

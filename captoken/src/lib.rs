@@ -18,7 +18,7 @@ mod token;
 mod verifier;
 
 pub use authority::{Authority, Verified};
-pub use error::{Error, Limit, Malformed, StoreError, Violation};
+pub use error::{BoxError, Error, Limit, Malformed, Violation};
 pub use grant::Grant;
 pub use key::{Did, SigningKey};
 pub use link::{Link, LinkId};

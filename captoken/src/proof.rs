@@ -16,18 +16,18 @@ const LIFETIME: u64 = 60;
 #[derive(Debug, Clone, Copy)]
 pub struct Call<'a> {
     tool: &'a str,
-    arguments: &'a [u8],
+    args: &'a [u8],
 }
 
 impl<'a> Call<'a> {
     /// A call of `tool`. Both sides must give the same bytes: those that were sent, or a canonical form.
-    pub fn new(tool: &'a str, arguments: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
-        Self { tool, arguments: arguments.as_ref() }
+    pub fn new(tool: &'a str, args: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self { tool, args: args.as_ref() }
     }
 
     fn digest(self) -> [u8; 32] {
         let mut hash = Sha256::new_with_prefix(b"captoken/call/1\0");
-        for field in [self.tool.as_bytes(), self.arguments] {
+        for field in [self.tool.as_bytes(), self.args] {
             hash.update((field.len() as u64).to_be_bytes());
             hash.update(field);
         }
@@ -87,7 +87,6 @@ pub(crate) fn check(
     }
     // Verifiers that share the guard may allow more skew than this one.
     let until = time::instant(end(MAX_SKEW));
-    let is_first =
-        verifier.replay_guard().is_first_use(envelope.digest(), until, now).map_err(Error::Store)?;
+    let is_first = verifier.replay_guard().admit(envelope.digest(), until, now).map_err(Error::Store)?;
     if is_first { Ok(()) } else { Err(Error::Replayed) }
 }

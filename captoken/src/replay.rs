@@ -2,13 +2,13 @@ use std::{collections::BTreeSet, fmt::Debug, time::SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::StoreError;
+use crate::BoxError;
 
 /// The proofs that were used. Verifiers that accept the same tokens must share one.
 pub trait ReplayGuard: Debug + Send + Sync {
-    /// Records `proof`, and tells whether it is new, in one atomic step. It must be remembered until `until`,
-    /// which is always the same for one proof. An error refuses the proof.
-    fn is_first_use(&self, proof: [u8; 32], until: SystemTime, now: SystemTime) -> Result<bool, StoreError>;
+    /// Records a proof by its digest, and tells whether it is new, in one atomic step. It must be remembered until
+    /// `until`, which is always the same for one proof. An error refuses the proof.
+    fn admit(&self, proof: [u8; 32], until: SystemTime, now: SystemTime) -> Result<bool, BoxError>;
 }
 
 /// A replay guard that lasts as long as the process. When it is full it refuses proofs; it never forgets early.
@@ -30,20 +30,25 @@ struct Used {
 struct Full(usize);
 
 impl MemoryReplayGuard {
-    /// A guard with room for `capacity` recent proofs. The default is a million.
-    pub fn new(capacity: usize) -> Self {
+    /// A guard with room for a million recent proofs.
+    pub fn new() -> Self {
+        Self::with_capacity(1_000_000)
+    }
+
+    /// A guard with room for `capacity` recent proofs.
+    pub fn with_capacity(capacity: usize) -> Self {
         Self { capacity, used: Mutex::default() }
     }
 }
 
 impl Default for MemoryReplayGuard {
     fn default() -> Self {
-        Self::new(1_000_000)
+        Self::new()
     }
 }
 
 impl ReplayGuard for MemoryReplayGuard {
-    fn is_first_use(&self, proof: [u8; 32], until: SystemTime, now: SystemTime) -> Result<bool, StoreError> {
+    fn admit(&self, proof: [u8; 32], until: SystemTime, now: SystemTime) -> Result<bool, BoxError> {
         let mut used = self.used.lock();
         while used.proofs.first().is_some_and(|&(until, _)| until <= now) {
             used.forgotten = used.proofs.pop_first().map(|(until, _)| until);

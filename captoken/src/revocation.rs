@@ -2,13 +2,13 @@ use std::{collections::HashSet, fmt::Debug};
 
 use parking_lot::RwLock;
 
-use crate::{LinkId, StoreError};
+use crate::{BoxError, LinkId};
 
-/// The links that were withdrawn. It is asked about every link of a token at every use, so a link takes its
+/// The links that were withdrawn. It is asked about all of a token's links at every use, so a link takes its
 /// descendants with it, and the answer should be quick.
 pub trait Revocations: Debug + Send + Sync {
-    /// Whether `link` is revoked. An error refuses the token.
-    fn is_revoked(&self, link: LinkId) -> Result<bool, StoreError>;
+    /// One of `links` that is revoked, if any is. An error refuses the token.
+    fn find_revoked(&self, links: &[LinkId]) -> Result<Option<LinkId>, BoxError>;
 }
 
 /// Revocations that last as long as the process.
@@ -16,6 +16,11 @@ pub trait Revocations: Debug + Send + Sync {
 pub struct MemoryRevocations(RwLock<HashSet<LinkId>>);
 
 impl MemoryRevocations {
+    /// None so far.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Withdraws `link`, and with it every token that holds it.
     pub fn revoke(&self, link: LinkId) {
         self.0.write().insert(link);
@@ -23,7 +28,8 @@ impl MemoryRevocations {
 }
 
 impl Revocations for MemoryRevocations {
-    fn is_revoked(&self, link: LinkId) -> Result<bool, StoreError> {
-        Ok(self.0.read().contains(&link))
+    fn find_revoked(&self, links: &[LinkId]) -> Result<Option<LinkId>, BoxError> {
+        let revoked = self.0.read();
+        Ok(links.iter().find(|link| revoked.contains(link)).copied())
     }
 }

@@ -5,7 +5,7 @@ use cap_pattern::Pattern;
 use crate::envelope::{self, Envelope};
 use crate::link::Claims;
 use crate::patterns::PatternReader;
-use crate::{Error, Grant, Limit, Link, SigningKey, narrowing, time};
+use crate::{Error, Grant, Limit, Link, LinkId, SigningKey, narrowing, time};
 
 const SEPARATOR: char = '~';
 
@@ -20,6 +20,7 @@ struct Chain {
     text: Arc<str>,
     root: Link,
     delegations: Vec<Link>,
+    ids: Vec<LinkId>,
     pattern_bytes: usize,
 }
 
@@ -91,8 +92,19 @@ impl Token {
         };
         let mut parts = text.split(SEPARATOR).enumerate();
         let root = link(parts.next().unwrap_or_default())?;
-        let delegations = parts.map(link).collect::<Result<_, _>>()?;
-        Ok(Self(Arc::new(Chain { text: text.into(), root, delegations, pattern_bytes: patterns.bytes() })))
+        let delegations: Vec<_> = parts.map(link).collect::<Result<_, _>>()?;
+        let ids = std::iter::once(&root).chain(&delegations).map(Link::id).collect();
+        Ok(Self(Arc::new(Chain {
+            text: text.into(),
+            root,
+            delegations,
+            ids,
+            pattern_bytes: patterns.bytes(),
+        })))
+    }
+
+    pub(crate) fn ids(&self) -> &[LinkId] {
+        &self.0.ids
     }
 
     pub(crate) fn check_narrowing(&self) -> Result<(), Error> {

@@ -69,7 +69,7 @@ impl VerifierBuilder {
     /// If the skew or the depth is past its limit.
     pub fn build(self) -> Result<Verifier, Error> {
         if self.skew > MAX_SKEW {
-            Err(Error::TooLarge(Limit::Skew(MAX_SKEW)))
+            Err(Error::TooLarge(Limit::Skew(Duration::from_secs(MAX_SKEW))))
         } else if self.max_depth > Token::MAX_DEPTH {
             Err(Error::TooLarge(Limit::Depth(Token::MAX_DEPTH)))
         } else {
@@ -86,8 +86,8 @@ impl Verifier {
             audience: None,
             skew: DEFAULT_SKEW,
             max_depth: Token::MAX_DEPTH,
-            revocations: Arc::new(MemoryRevocations::default()),
-            replay_guard: Arc::new(MemoryReplayGuard::default()),
+            revocations: Arc::new(MemoryRevocations::new()),
+            replay_guard: Arc::new(MemoryReplayGuard::new()),
             cache: Cache::new(DEFAULT_CACHE_BYTES),
         }
     }
@@ -136,11 +136,8 @@ impl Verifier {
         if now >= validity.end + self.skew() {
             return Err(Error::Expired { seconds: now - validity.end });
         }
-        token.links().try_for_each(|link| match self.0.revocations.is_revoked(link.id()) {
-            Ok(false) => Ok(()),
-            Ok(true) => Err(Error::Revoked(link.id())),
-            Err(cause) => Err(Error::Store(cause)),
-        })
+        let revoked = self.0.revocations.find_revoked(token.ids()).map_err(Error::Store)?;
+        revoked.map_or(Ok(()), |link| Err(Error::Revoked(link)))
     }
 
     pub(crate) fn skew(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! Why a scanner cannot be built, or content cannot be passed on. No message holds scanned text.
 
-use crate::{DetectorError, Summary};
+use crate::{BoxError, Summary};
 
 /// A mistake in a [`Config`](crate::Config).
 #[derive(Debug, thiserror::Error)]
@@ -57,7 +57,7 @@ pub enum ScanError {
         /// The detector's name.
         name: String,
         /// Its own error, which may quote the text.
-        source: DetectorError,
+        source: BoxError,
     },
 }
 

@@ -24,7 +24,7 @@ impl Scanner {
         let mut counters = self.count(outcome.is_ok());
         outcome?;
         findings.iter().flat_map(Finding::categories).for_each(|category| counters.found.add(category, 1));
-        Ok(findings.iter().collect())
+        Ok(if findings.is_empty() { Summary::default() } else { findings.iter().collect() })
     }
 
     /// Filters `value`. A number that is replaced becomes a string, and no member is lost.
@@ -41,13 +41,18 @@ impl Scanner {
         match value {
             Value::Array(items) => items.iter().try_for_each(|item| self.collect(item, key, findings)),
             Value::Object(members) => members.iter().try_for_each(|(key, member)| {
-                findings.extend(self.find(key, "")?);
+                self.collect_text(key, "", findings)?;
                 self.collect(member, key, findings)
             }),
-            leaf => {
-                text_of(leaf).map_or(Ok(()), |text| self.find(&text, key).map(|found| findings.extend(found)))
-            }
+            leaf => text_of(leaf).map_or(Ok(()), |text| self.collect_text(&text, key, findings)),
         }
+    }
+
+    fn collect_text(&self, text: &str, key: &str, findings: &mut Vec<Finding>) -> Result<(), ScanError> {
+        if !self.is_plainly_clean(text, key) {
+            findings.extend(self.search(text, key)?);
+        }
+        Ok(())
     }
 }
 

@@ -18,4 +18,4 @@ pub use config::{Action, Config, Profile};
 pub use error::{Blocked, ConfigError, ScanError};
 pub use filter::Filtered;
 pub use finding::{Finding, Summary};
-pub use scanner::{Counters, Detector, DetectorError, Scanner};
+pub use scanner::{BoxError, Counters, Detector, Scanner};

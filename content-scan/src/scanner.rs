@@ -6,16 +6,18 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use regex::bytes::Regex;
 use serde::Serialize;
+use thread_local::ThreadLocal;
 
 use crate::config::CustomPattern;
-use crate::{Action, Aliaser, Category, Config, ConfigError, Finding, Profile, ScanError, Summary};
+use crate::{Action, Aliaser, Category, Class, Config, ConfigError, Finding, Profile, ScanError, Summary};
 use crate::{finding, patterns};
 
 /// Whatever went wrong inside a [`Detector`].
-pub type DetectorError = Box<dyn std::error::Error + Send + Sync>;
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A further source of findings, such as a model. It can only add to what the patterns find.
 pub trait Detector: Send + Sync {
@@ -26,7 +28,7 @@ pub trait Detector: Send + Sync {
     ///
     /// # Errors
     /// Any error withholds the content. A detector that has a deadline returns one when it misses it.
-    fn detect(&self, text: &str) -> Result<Vec<Finding>, DetectorError>;
+    fn detect(&self, text: &str) -> Result<Vec<Finding>, BoxError>;
 }
 
 /// Running totals of a scanner and of everything cloned or derived from it.
@@ -47,6 +49,21 @@ pub struct Counters {
     pub blocked: Summary,
 }
 
+impl Counters {
+    fn add(&mut self, more: &Counters) {
+        self.scans += more.scans;
+        self.failures += more.failures;
+        for (ours, theirs) in [
+            (&mut self.found, &more.found),
+            (&mut self.redacted, &more.redacted),
+            (&mut self.pseudonymized, &more.pseudonymized),
+            (&mut self.blocked, &more.blocked),
+        ] {
+            theirs.iter().for_each(|(category, count)| ours.add(category, count));
+        }
+    }
+}
+
 /// Finds and filters secrets and personal data. Clones are cheap, and share their counters.
 #[derive(Clone)]
 pub struct Scanner {
@@ -63,7 +80,8 @@ struct Shared {
     custom: Vec<(Category, Regex)>,
     allow: HashSet<Vec<u8>>,
     allow_patterns: Vec<Regex>,
-    counters: Mutex<Counters>,
+    /// Each thread counts apart, so that scans do not contend.
+    counters: ThreadLocal<CachePadded<Mutex<Counters>>>,
 }
 
 impl Default for Scanner {
@@ -91,7 +109,7 @@ impl Scanner {
             custom,
             allow: config.allow.iter().map(|value| value.clone().into_bytes()).collect(),
             allow_patterns: config.allow_patterns.iter().map(anchored).collect::<Result<_, _>>()?,
-            counters: Mutex::default(),
+            counters: ThreadLocal::new(),
         };
         Ok(Self::assemble(config, shared))
     }
@@ -135,12 +153,14 @@ impl Scanner {
 
     /// The totals so far.
     pub fn counters(&self) -> Counters {
-        self.shared.counters.lock().clone()
+        let mut total = Counters::default();
+        self.shared.counters.iter().for_each(|counters| total.add(&counters.lock()));
+        total
     }
 
     /// Counts one scan, and lends the counters for its findings.
     pub(crate) fn count(&self, succeeded: bool) -> parking_lot::MutexGuard<'_, Counters> {
-        let mut counters = self.shared.counters.lock();
+        let mut counters = self.shared.counters.get_or_default().lock();
         counters.scans += u64::from(succeeded);
         counters.failures += u64::from(!succeeded);
         counters
@@ -159,12 +179,27 @@ impl Scanner {
         if text.len() > self.max_bytes {
             return Err(ScanError::TooLarge { limit: self.max_bytes });
         }
+        if self.is_plainly_clean(text, key) { Ok(Vec::new()) } else { self.search(text, key) }
+    }
+
+    pub(crate) fn is_plainly_clean(&self, text: &str, key: &str) -> bool {
+        let wants_more =
+            self.wants_personal() || !self.shared.custom.is_empty() || !self.detectors.is_empty();
+        !wants_more && patterns::is_plainly_no_secret(text.as_bytes(), key.as_bytes())
+    }
+
+    fn wants_personal(&self) -> bool {
+        self.profile.action(Class::Pii) != Action::Ignore || !self.shared.actions.is_empty()
+    }
+
+    pub(crate) fn search(&self, text: &str, key: &str) -> Result<Vec<Finding>, ScanError> {
         let wanted = |category: &Category, value: &[u8]| {
             self.action(category) != Action::Ignore
                 && !self.shared.allow.contains(value)
                 && !self.shared.allow_patterns.iter().any(|pattern| pattern.is_match(value))
         };
-        let search = patterns::Search { custom: &self.shared.custom, wanted: &wanted };
+        let wants_personal = self.wants_personal();
+        let search = patterns::Search { custom: &self.shared.custom, wants_personal, wanted: &wanted };
         let mut findings = search.run(text.as_bytes(), key.as_bytes());
         for detector in &self.detectors {
             let found = consult(detector.as_ref(), text)
@@ -175,12 +210,14 @@ impl Scanner {
         for Finding { span, .. } in &mut findings {
             *span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
         }
-        finding::merge(&mut findings);
+        if !findings.is_empty() {
+            finding::merge(&mut findings);
+        }
         Ok(findings)
     }
 }
 
-fn consult(detector: &dyn Detector, text: &str) -> Result<Vec<Finding>, DetectorError> {
+fn consult(detector: &dyn Detector, text: &str) -> Result<Vec<Finding>, BoxError> {
     let mut found = catch_unwind(AssertUnwindSafe(|| detector.detect(text))).map_err(|_| "it panicked")??;
     if found.iter().any(|finding| text.as_bytes().get(finding.span()).is_none()) {
         return Err("it reported a span outside the text".into());

@@ -1,4 +1,8 @@
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use fava_ir::Span;
 use serde::{Deserialize, Serialize};
@@ -22,6 +26,16 @@ impl Evidence {
     /// A [`Evidence::Note`].
     pub fn note(words: impl Into<Arc<str>>) -> Evidence {
         Evidence::Note(words.into())
+    }
+}
+
+impl Hash for Evidence {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Evidence::Ancestry => {}
+            Evidence::Span(span) => span.quote().hash(state),
+            Evidence::Note(words) => words.hash(state),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The graph as JSON: `{"version": 1, "nodes": [{"node": …, "inputs": […]}]}`.
+//! The graph as JSON: `{"version": 1, "nodes": [{"node": …, "time": …, "inputs": […]}]}`.
 
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ struct File<N, E> {
 #[serde(deny_unknown_fields)]
 struct Entry<N, E> {
     node: N,
+    #[serde(default)]
+    time: u64,
     #[serde(default = "Vec::new")]
     inputs: Vec<E>,
 }
@@ -37,7 +39,8 @@ impl Graph {
             return Err(document.blame("/version", cause));
         }
         let mut graph = Graph::new(rules);
-        for (at, Entry { node, inputs }) in file.nodes.into_iter().enumerate() {
+        for (at, Entry { node, time, inputs }) in file.nodes.into_iter().enumerate() {
+            graph.advance_to(time);
             verify_quotes(&node, &inputs, sources)
                 .and_then(|()| graph.append(node, inputs))
                 .map_err(|error| document.blame(&format!("/nodes/{at}"), error))?;
@@ -60,7 +63,7 @@ impl Serialize for Graph {
         let nodes = self.nodes_after(0).map(|(id, node)| {
             let mut inputs: Vec<_> = self.inputs(id).collect();
             inputs.reverse();
-            Entry { node, inputs }
+            Entry { node, time: self.time(id).unwrap_or_default(), inputs }
         });
         File { version: VERSION, nodes: nodes.collect() }.serialize(serializer)
     }

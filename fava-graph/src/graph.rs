@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use fava_ir::EvidenceError;
+use foldhash::HashSet;
 use petgraph::{
     Direction::{Incoming, Outgoing},
     graph::{DiGraph, NodeIndex},
@@ -14,12 +15,21 @@ use crate::{Candidate, Edge, FactEvent, Labelling, Node, NodeId, Rules};
 /// It only grows, and every edge points from an earlier node to a later one, so it has no cycle.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
-    dag: DiGraph<Node, Edge>,
+    dag: DiGraph<Event, Edge>,
+    /// A long session repeats a few nodes many times, and keeps each once.
+    recurring: HashSet<Arc<Node>>,
     rules: Vec<Arc<Rules>>,
     repairs: Vec<Repair>,
+    now: u64,
 }
 
-/// A change to a node that was already in the graph. An engine reads these to keep up.
+#[derive(Clone, Debug)]
+struct Event {
+    node: Arc<Node>,
+    time: u64,
+}
+
+/// A change to a node that was already in the graph. An [`Engine`](crate::Engine) reads these to keep up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Repair {
@@ -61,21 +71,42 @@ impl Graph {
         self.rules.push(rules);
     }
 
+    /// Sets the time of the nodes that are appended from now on, by any clock. It starts at 0, and never goes back.
+    pub fn advance_to(&mut self, time: u64) {
+        self.now = self.now.max(time);
+    }
+
     /// Appends a node with its incoming edges, or changes nothing.
+    #[inline]
     pub fn append(&mut self, node: Node, inputs: impl AsRef<[Edge]>) -> Result<NodeId, GraphError> {
         let inputs = inputs.as_ref();
         self.admits(&node, inputs)?;
         let id = self.next_id();
-        let at = self.dag.add_node(node);
+        let event = Event { node: self.shared(node), time: self.now };
+        let at = self.dag.add_node(event);
         for edge in inputs {
             self.dag.add_edge(index(edge.from), at, edge.clone());
         }
         Ok(id)
     }
 
+    fn shared(&mut self, mut node: Node) -> Arc<Node> {
+        // One that names another node will not come again.
+        if node.facts.iter().any(|event| !matches!(event, FactEvent::Voids(_))) {
+            node.facts.shrink_to_fit();
+            return node.into();
+        }
+        self.recurring.get(&node).cloned().unwrap_or_else(|| {
+            let node = Arc::new(node);
+            self.recurring.insert(node.clone());
+            node
+        })
+    }
+
     /// Repair: adds a label to a node that is already there.
     pub fn label(&mut self, node: NodeId, label: Labelling) -> Result<(), GraphError> {
-        self.dag.node_weight_mut(index(node)).ok_or(GraphError::UnknownNode(node))?.labels.push(label);
+        let event = self.dag.node_weight_mut(index(node)).ok_or(GraphError::UnknownNode(node))?;
+        Arc::make_mut(&mut event.node).labels.push(label);
         self.repairs.push(Repair { node });
         Ok(())
     }
@@ -115,13 +146,18 @@ impl Graph {
 
     /// One node.
     pub fn node(&self, id: NodeId) -> Option<&Node> {
-        self.dag.node_weight(index(id))
+        self.dag.node_weight(index(id)).map(|event| &*event.node)
+    }
+
+    /// When a node was appended.
+    pub fn time(&self, id: NodeId) -> Option<u64> {
+        self.dag.node_weight(index(id)).map(|event| event.time)
     }
 
     /// The nodes in order, without the first `skip`, which cost nothing.
     pub fn nodes_after(&self, skip: usize) -> impl Iterator<Item = (NodeId, &Node)> {
         let rest = self.dag.raw_nodes().get(skip..).unwrap_or_default();
-        rest.iter().zip(skip..).map(|(node, at)| (NodeId(at as u32), &node.weight))
+        rest.iter().zip(skip..).map(|(node, at)| (NodeId(at as u32), &*node.weight.node))
     }
 
     /// The edges into a node, newest first.

@@ -24,7 +24,7 @@ impl fmt::Display for NodeId {
 }
 
 /// What a node stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NodeKind {
@@ -39,7 +39,7 @@ pub enum NodeKind {
 }
 
 /// What a node does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Op {
@@ -52,7 +52,7 @@ pub enum Op {
 }
 
 /// A label on a node, and why it is there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Labelling {
@@ -76,7 +76,7 @@ pub type Fact = Arc<str>;
 ///
 /// A fact is *seen* if it was established as of some node, and every other node that voids it was settled
 /// before that one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum FactEvent {
     /// The node starts a write that voids the fact. It is in flight until it is settled.
@@ -93,7 +93,7 @@ pub enum FactEvent {
 }
 
 /// How much a node needs a capability.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     /// It cannot run without it.
@@ -104,7 +104,7 @@ pub enum Need {
 }
 
 /// A capability that a node asks for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Request {
@@ -129,8 +129,8 @@ impl Request {
     }
 }
 
-/// A node of FAVA's Table 1. Its id is its place in the graph.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A node of FAVA's Table 1. The graph gives it its id and its [time](crate::Graph::time).
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Node {
@@ -140,9 +140,6 @@ pub struct Node {
     pub op: Op,
     /// What a counterexample calls it.
     pub name: Arc<str>,
-    /// When it happened, on any clock that does not run backwards.
-    #[serde(default)]
-    pub time: u64,
     /// Its inputs, or where to find them. For people only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub args: Option<Box<str>>,
@@ -171,7 +168,6 @@ impl Node {
             kind,
             op,
             name: name.into(),
-            time: 0,
             args: None,
             outputs: None,
             labels: Vec::new(),

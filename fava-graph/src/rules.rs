@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use cap_pattern::{Capability, Match, Pattern, PatternSet};
+use cap_pattern::{Capability, Kind, Match, Pattern, PatternSet};
 use ifc_lattice::Mark;
 use serde::{Deserialize, Serialize};
 
@@ -175,6 +175,11 @@ impl Rules {
         let sources =
             self.sources.matching(capability).filter_map(|(&index, _)| self.parts.sources.get(index));
         sources.filter(|source| !spares(&source.except, capability)).map(|source| &source.label)
+    }
+
+    /// Whether any constraint could refuse a request of this kind. If none could, no engine need be asked.
+    pub fn may_guard(&self, kind: Kind, effectful: bool) -> bool {
+        self.sinks.has_kind(kind) || effectful && !self.on_effects.is_empty()
     }
 
     /// The constraints that guard `request`. One may come more than once.

@@ -116,3 +116,20 @@ fn a_choice_past_the_limit_is_an_error() {
     let ruling = Incremental::default().authorize(&Graph::default(), &candidate);
     assert_eq!(ruling, Err(EngineError::TooManyOptional(17)));
 }
+
+#[test]
+fn equal_nodes_keep_their_own_times_and_repairs() {
+    let mut graph = Graph::default();
+    let [first, second] = [7, 3].map(|time| {
+        graph.advance_to(time);
+        graph.append(Node::new(NodeKind::Tool, Op::Read, "read"), []).unwrap()
+    });
+    graph.advance_to(9);
+    let third = graph.append(Node::new(NodeKind::Tool, Op::Read, "read"), []).unwrap();
+    graph.label(second, Labelling::new(Mark::Secret, Evidence::note("found later"))).unwrap();
+    let mut engine = Incremental::default();
+    engine.catch_up(&graph);
+
+    assert_eq!([first, second, third].map(|id| graph.time(id).unwrap()), [7, 7, 9]);
+    assert_eq!([first, second, third].map(|id| engine.marks(id).count()), [0, 1, 0]);
+}

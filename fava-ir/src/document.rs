@@ -13,6 +13,11 @@ pub struct InputError {
 }
 
 impl InputError {
+    /// The file, as it was named.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
     /// The line, counted from 1.
     pub fn line(&self) -> usize {
         self.line
@@ -102,7 +107,14 @@ impl<'a> Document<'a> {
 
     fn rejected(&self, error: &serde_json::Error) -> InputError {
         let position = format!(" at line {} column {}", error.line(), error.column());
-        self.error(error.line().saturating_sub(1), error.to_string().trim_end_matches(&position))
+        let (cause, lines_down) = (error.to_string(), error.line().saturating_sub(1));
+        let cause = cause.trim_end_matches(&position);
+        let line_start: usize = self.text.split_inclusive('\n').take(lines_down).map(str::len).sum();
+        let around = self.text.split_at_checked(line_start + error.column().saturating_sub(1));
+        match around.filter(|_| error.is_syntax()).and_then(|(before, rest)| likely_slip(before, rest)) {
+            Some(slip) => self.error(lines_down, format_args!("{cause}; {slip}")),
+            None => self.error(lines_down, cause),
+        }
     }
 
     /// Blames the value at a JSON pointer for `cause`.
@@ -115,10 +127,24 @@ impl<'a> Document<'a> {
     }
 }
 
+/// What people often type or paste into JSON, which the parser knows only as something unexpected.
+fn likely_slip(before: &str, rest: &str) -> Option<String> {
+    Some(match rest.chars().next()? {
+        '/' | '#' => "JSON has no comments".into(),
+        '`' => "remove the Markdown around the JSON".into(),
+        ']' | '}' if before.trim_end().ends_with(',') => "remove the comma after the last entry".into(),
+        c if !c.is_ascii() => format!("this is U+{:04X}, which is not ASCII", u32::from(c)),
+        _ => return None,
+    })
+}
+
 fn child<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    let raw: &RawValue = match key.parse::<usize>() {
-        Ok(index) => serde_json::from_str::<Vec<_>>(text).ok()?.into_iter().nth(index)?,
-        Err(_) => serde_json::from_str::<HashMap<String, _>>(text).ok()?.remove(key)?,
+    let raw: &RawValue = match serde_json::from_str::<Vec<_>>(text) {
+        Ok(entries) => entries.into_iter().nth(key.parse().ok()?)?,
+        Err(_) => {
+            let name = key.replace("~1", "/").replace("~0", "~");
+            serde_json::from_str::<HashMap<String, _>>(text).ok()?.remove(&name)?
+        }
     };
     Some(raw.get())
 }

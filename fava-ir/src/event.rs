@@ -36,7 +36,7 @@ impl Event {
         if !self.inputs.is_empty() {
             let id = String::from("inputs");
             action.uses.push(id.clone());
-            ir.assets.push(Asset { id, read_by: None, labels: self.inputs, evidence: vec![span] });
+            ir.assets.push(Asset::new(id, None, self.inputs, span));
         }
         ir.actions.push(action);
         ir.validate_as(Origin::Event, &sources)

@@ -93,6 +93,13 @@ pub struct Asset {
     pub evidence: Vec<Span>,
 }
 
+impl Asset {
+    /// Data with these labels that `read_by` reads or, without it, that is in the text itself.
+    pub fn new(id: impl Into<String>, read_by: Option<Pattern>, labels: Vec<Mark>, evidence: Span) -> Asset {
+        Asset { id: id.into(), read_by, labels, evidence: vec![evidence] }
+    }
+}
+
 /// An effect that was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -132,6 +139,13 @@ pub struct Prohibition {
     pub effect: Pattern,
     /// The words that this rests on.
     pub evidence: Vec<Span>,
+}
+
+impl Prohibition {
+    /// Rules `effect` out.
+    pub fn new(effect: Pattern, evidence: Span) -> Prohibition {
+        Prohibition { effect, evidence: vec![evidence] }
+    }
 }
 
 /// Something that must succeed first.
@@ -178,6 +192,13 @@ pub struct Sink {
     pub evidence: Vec<Span>,
 }
 
+impl Sink {
+    /// A place that refuses no label yet.
+    pub fn new(id: impl Into<String>, target: Pattern, evidence: Span) -> Sink {
+        Sink { id: id.into(), target, refuses: Vec::new(), evidence: vec![evidence] }
+    }
+}
+
 /// Leave for labelled data to go to one place. It grants no capability.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -191,6 +212,13 @@ pub struct Allowance {
     pub to: Pattern,
     /// The words that this rests on.
     pub evidence: Vec<Span>,
+}
+
+impl Allowance {
+    /// Lets data with these labels go `to` a place.
+    pub fn new(labels: Vec<Mark>, to: Pattern, evidence: Span) -> Allowance {
+        Allowance { labels, to, evidence: vec![evidence] }
+    }
 }
 
 /// How risky a task is as a whole.

@@ -5,16 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cap_pattern::{Capability, Match, Pattern};
 use fava_graph::{
-    Candidate, Condition, Constraint, Edge, EdgeKind, Graph, Labelling, Need, Node, NodeId, Request, RuleId,
-    Trust,
+    Candidate, Condition, Constraint, Edge, Graph, Labelling, Need, Node, NodeId, Request, RuleId,
 };
 use ifc_lattice::Mark;
 use z3::ast::Bool;
 
-use crate::history::History;
-
-/// The candidate and every node that can pass a label to it.
-pub(crate) type Slice<'a> = BTreeMap<NodeId, (&'a Node, Vec<&'a Edge>)>;
+use crate::{history::History, slice::Slice};
 
 /// What a literal switches on.
 #[derive(Clone, Copy)]
@@ -25,6 +21,9 @@ pub(crate) enum Premise<'a> {
 
 pub(crate) type Rule<'a> = (RuleId, &'a Constraint);
 
+/// A request, its place among the grants, and a rule that guards it.
+type Duty<'a> = (&'a Request, usize, Rule<'a>);
+
 /// One rule, applied to one capability.
 pub(crate) struct Guard<'a> {
     pub(crate) literal: Bool,
@@ -33,7 +32,7 @@ pub(crate) struct Guard<'a> {
 
 pub(crate) struct Encoding<'a> {
     pub(crate) graph: &'a Graph,
-    pub(crate) slice: Slice<'a>,
+    pub(crate) slice: &'a Slice<'a>,
     pub(crate) formulas: Vec<Bool>,
     pub(crate) premises: Vec<(Bool, Premise<'a>)>,
     /// `A[v, c]` for the candidate, in the order of first request.
@@ -46,10 +45,15 @@ pub(crate) struct Encoding<'a> {
 }
 
 impl<'a> Encoding<'a> {
-    pub(crate) fn new(graph: &'a Graph, candidate: &'a Candidate, history: &History) -> Self {
+    pub(crate) fn new(
+        graph: &'a Graph,
+        candidate: &'a Candidate,
+        slice: &'a Slice<'a>,
+        history: &History,
+    ) -> Self {
         let mut encoding = Encoding {
             graph,
-            slice: slice(graph, candidate),
+            slice,
             formulas: Vec::new(),
             premises: Vec::new(),
             grants: Vec::new(),
@@ -57,8 +61,7 @@ impl<'a> Encoding<'a> {
             needs: Vec::new(),
             variables: 0,
         };
-        let labels = encoding.propagate_labels();
-        let mut places = HashMap::new();
+        let (mut places, mut duties) = (HashMap::new(), Vec::new());
         let mut groups = BTreeMap::<u8, Vec<usize>>::new();
         for request in &candidate.node.requests {
             let place = *places.entry(&request.capability).or_insert_with(|| {
@@ -70,9 +73,16 @@ impl<'a> Encoding<'a> {
                 Need::Required => encoding.needs.push(vec![place]),
                 Need::AnyOf(group) => groups.entry(group).or_default().push(place),
             }
-            encoding.enforce_rules(request, place, &labels, history);
+            duties.extend(rules_on(graph, request).map(|rule| (request, place, rule)));
         }
         encoding.needs.extend(groups.into_values());
+
+        let wanted = duties.iter().flat_map(|(.., (_, rule))| match &rule.condition {
+            Condition::Carries(marks) => marks.as_slice(),
+            Condition::Lacks(_) => &[],
+        });
+        let labels = encoding.propagate_labels(&wanted.collect());
+        duties.into_iter().for_each(|duty| encoding.enforce(duty, &labels, history));
         encoding
     }
 
@@ -88,26 +98,29 @@ impl<'a> Encoding<'a> {
         literal
     }
 
-    /// Asserts `H[v, ℓ]` for the slice, and returns the candidate's. An absent `H` is false.
-    fn propagate_labels(&mut self) -> BTreeMap<&'a Mark, Bool> {
+    /// Asserts `H[v, ℓ]` for the labels that count as one of `wanted`, and returns the candidate's. An absent `H` is
+    /// false. Rules only ever forbid a label, so the half of each equation that makes `H` true decides the same.
+    fn propagate_labels(&mut self, wanted: &BTreeSet<&Mark>) -> BTreeMap<&'a Mark, Bool> {
         let mut has = BTreeMap::<NodeId, BTreeMap<&Mark, Bool>>::new();
-        for (id, (node, inputs)) in self.slice.clone() {
-            let mut reasons = BTreeMap::<&Mark, Vec<Bool>>::new();
+        for (&id, &(node, ref inputs)) in self.slice {
+            let mut reasons = Vec::new();
             for label in node.labels.iter().chain(self.sourced(node)) {
-                reasons.entry(&label.mark).or_default().push(self.premise(Premise::Label(id, label)));
-            }
-            for edge in inputs {
-                let present = self.premise(Premise::Edge(id, edge));
-                for (mark, earlier) in has.get(&edge.from).into_iter().flatten() {
-                    reasons.entry(mark).or_default().push(Bool::and(&[&present, earlier]));
+                if wanted.iter().any(|wanted| label.mark.implies(wanted)) {
+                    reasons.push((&label.mark, vec![self.premise(Premise::Label(id, label)).not()]));
                 }
             }
-            for (mark, reasons) in reasons {
-                let here = self.variable();
-                let value =
-                    if self.sanitizes(node, mark) { Bool::from_bool(false) } else { Bool::or(&reasons) };
-                self.formulas.push(here.iff(value));
-                has.entry(id).or_default().insert(mark, here);
+            for (edge, earlier) in inputs.iter().filter_map(|edge| Some((edge, has.get(&edge.from)?))) {
+                let absent = self.premise(Premise::Edge(id, edge)).not();
+                reasons
+                    .extend(earlier.iter().map(|(&mark, there)| (mark, vec![absent.clone(), there.not()])));
+            }
+            for (mark, mut clause) in reasons {
+                if !self.sanitizes(node, mark) {
+                    clause.push(
+                        has.entry(id).or_default().entry(mark).or_insert_with(|| self.variable()).clone(),
+                    );
+                    self.formulas.push(Bool::or(&clause));
+                }
             }
         }
         has.remove(&self.graph.next_id()).unwrap_or_default()
@@ -147,44 +160,35 @@ impl<'a> Encoding<'a> {
             && !allowances.any(|leave| leave.mark == *held && leave.to.matches(capability) == Match::Yes)
     }
 
-    fn enforce_rules(
+    fn enforce(
         &mut self,
-        request: &Request,
-        place: usize,
+        (request, place, (id, rule)): Duty<'a>,
         labels: &BTreeMap<&Mark, Bool>,
         history: &History,
     ) {
-        let capability = &request.capability;
-        for (layer, rules) in self.graph.rules().iter().enumerate() {
-            for (index, rule) in rules.constraints().iter().enumerate() {
-                let aimed = rule.on_effects && request.effectful
-                    || rule.sinks.iter().any(|sink| sink.matches(capability) != Match::No);
-                if !aimed || covers(&rule.except, capability) {
-                    continue;
-                }
-                let id = RuleId { layer, index };
-                let met = match &rule.condition {
-                    Condition::Carries(wanted) => {
-                        let carried = |wanted| {
-                            let held = labels
-                                .iter()
-                                .filter(|(held, _)| self.counts(held, wanted, (id, rule), capability));
-                            Bool::or(&held.map(|(_, here)| here).collect::<Vec<_>>())
-                        };
-                        Bool::and(&wanted.iter().map(carried).collect::<Vec<_>>())
-                    }
-                    Condition::Lacks(fact) => match request.local_facts.iter().find(|local| local.0 == *fact)
-                    {
-                        Some(local) => Bool::from_bool(!local.1),
-                        None => history.seen(fact).not(),
-                    },
+        let met = match &rule.condition {
+            Condition::Carries(wanted) => {
+                let carried = |wanted| {
+                    let held = labels
+                        .iter()
+                        .filter(|(held, _)| self.counts(held, wanted, (id, rule), &request.capability));
+                    Bool::or(&held.map(|(_, here)| here).collect::<Vec<_>>())
                 };
-                let (granted, unused) = (self.any_granted(&[place]), self.variable());
-                let guard = self.guards.entry((place, id));
-                let enforced = &guard.or_insert(Guard { literal: unused, rule }).literal;
-                self.formulas.push(Bool::and(&[enforced, &met, &granted]).not());
+                Bool::and(&wanted.iter().map(carried).collect::<Vec<_>>())
             }
-        }
+            Condition::Lacks(fact) => match request.local_facts.iter().find(|local| local.0 == *fact) {
+                Some(local) => Bool::from_bool(!local.1),
+                None => history.seen(fact).not(),
+            },
+        };
+        let (granted, unused) = (self.any_granted(&[place]), self.variable());
+        let enforced = &self.guards.entry((place, id)).or_insert(Guard { literal: unused, rule }).literal;
+        self.formulas.push(Bool::and(&[enforced, &met, &granted]).not());
+    }
+
+    pub(crate) fn guards_of(&self, place: usize) -> impl Iterator<Item = (&(usize, RuleId), &Guard<'a>)> {
+        let first = RuleId { layer: 0, index: 0 };
+        self.guards.range((place, first)..(place + 1, first))
     }
 
     pub(crate) fn any_granted(&self, places: &[usize]) -> Bool {
@@ -197,20 +201,14 @@ fn covers(patterns: &[Pattern], capability: &Capability) -> bool {
     patterns.iter().map(|pattern| pattern.matches(capability)).max() == Some(Match::Yes)
 }
 
-fn slice<'a>(graph: &'a Graph, candidate: &'a Candidate) -> Slice<'a> {
-    let is_pred = |edge: &&Edge| match edge.kind {
-        EdgeKind::Data => edge.trust != Trust::Inferred,
-        EdgeKind::Control => edge.trust == Trust::Policy,
-        EdgeKind::Parent => false,
-    };
-    let inputs: Vec<_> = candidate.inputs.iter().filter(is_pred).collect();
-    let mut wanted: BTreeSet<_> = inputs.iter().map(|edge| edge.from).collect();
-    let mut slice = Slice::from([(graph.next_id(), (&candidate.node, inputs))]);
-    // Latest first: edges point forward, so no node is wanted again once it is taken.
-    while let Some((id, node)) = wanted.pop_last().and_then(|id| Some((id, graph.node(id)?))) {
-        let inputs: Vec<_> = graph.inputs(id).filter(is_pred).collect();
-        wanted.extend(inputs.iter().map(|edge| edge.from));
-        slice.insert(id, (node, inputs));
-    }
-    slice
+/// The rules that guard `request`.
+fn rules_on<'a>(graph: &'a Graph, request: &'a Request) -> impl Iterator<Item = Rule<'a>> {
+    let all = graph.rules().iter().enumerate().flat_map(|(layer, rules)| {
+        rules.constraints().iter().enumerate().map(move |(index, rule)| (RuleId { layer, index }, rule))
+    });
+    all.filter(|(_, rule)| {
+        let is_aimed = rule.on_effects && request.effectful
+            || rule.sinks.iter().any(|sink| sink.matches(&request.capability) != Match::No);
+        is_aimed && !covers(&rule.except, &request.capability)
+    })
 }

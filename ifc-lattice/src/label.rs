@@ -1,8 +1,10 @@
-use std::{cmp::Ordering, collections::BTreeSet, fmt, str::FromStr};
+use std::{borrow::Cow, cmp::Ordering, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Mark, MarkError, Tag};
+
+const CLEAN_TEXT: &str = "trusted, public";
 
 /// Who may have written the data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,7 +36,8 @@ pub enum Confidentiality {
 pub struct Label {
     integrity: Integrity,
     confidentiality: Confidentiality,
-    tags: BTreeSet<Tag>,
+    /// In order, each once.
+    tags: Vec<Tag>,
 }
 
 impl Label {
@@ -45,7 +48,7 @@ impl Label {
 
     /// A label with no tags.
     pub const fn new(integrity: Integrity, confidentiality: Confidentiality) -> Label {
-        Label { integrity, confidentiality, tags: BTreeSet::new() }
+        Label { integrity, confidentiality, tags: Vec::new() }
     }
 
     /// Who may have written the data.
@@ -70,13 +73,20 @@ impl Label {
         Label {
             integrity: self.integrity.min(other.integrity),
             confidentiality: self.confidentiality.min(other.confidentiality),
-            tags: &self.tags & &other.tags,
+            tags: self.tags.iter().filter(|tag| other.has_tag(tag)).cloned().collect(),
         }
     }
 
     /// Whether a rule about `mark` binds data with this label.
+    #[inline]
     pub fn has(&self, mark: &Mark) -> bool {
-        self.marks().any(|own| own.implies(mark))
+        match mark {
+            Mark::Untrusted => self.integrity == Integrity::Untrusted,
+            Mark::Sensitive => self.confidentiality >= Confidentiality::Sensitive,
+            Mark::Pii => self.confidentiality >= Confidentiality::Pii,
+            Mark::Secret => self.confidentiality == Confidentiality::Secret,
+            Mark::Tag(tag) => self.has_tag(tag),
+        }
     }
 
     /// The fewest marks whose join is this label.
@@ -91,10 +101,24 @@ impl Label {
         integrity.into_iter().chain(confidentiality).chain(self.tags.iter().cloned().map(Mark::Tag))
     }
 
+    /// As it is displayed. The two commonest labels need no allocation.
+    #[inline]
+    pub fn to_text(&self) -> Cow<'static, str> {
+        match (self.integrity, self.confidentiality, self.tags.as_slice()) {
+            (Integrity::Trusted, Confidentiality::Public, []) => CLEAN_TEXT.into(),
+            (Integrity::Untrusted, Confidentiality::Public, []) => "untrusted".into(),
+            _ => self.to_string().into(),
+        }
+    }
+
     fn flows_to(&self, other: &Label) -> bool {
         self.integrity <= other.integrity
             && self.confidentiality <= other.confidentiality
-            && self.tags.is_subset(&other.tags)
+            && self.tags.iter().all(|tag| other.has_tag(tag))
+    }
+
+    fn has_tag(&self, tag: &Tag) -> bool {
+        self.tags.binary_search(tag).is_ok()
     }
 
     fn raise(&mut self, level: Confidentiality) {
@@ -121,8 +145,12 @@ impl Extend<Mark> for Label {
                 Mark::Sensitive => self.raise(Confidentiality::Sensitive),
                 Mark::Pii => self.raise(Confidentiality::Pii),
                 Mark::Secret => self.raise(Confidentiality::Secret),
-                Mark::Tag(tag) => drop(self.tags.insert(tag)),
+                Mark::Tag(tag) => self.tags.push(tag),
             }
+        }
+        if self.tags.len() > 1 {
+            self.tags.sort();
+            self.tags.dedup();
         }
     }
 }
@@ -167,7 +195,7 @@ impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut marks = self.marks();
         match marks.next() {
-            None => f.write_str("trusted, public"),
+            None => f.write_str(CLEAN_TEXT),
             Some(first) => {
                 write!(f, "{first}")?;
                 marks.try_for_each(|mark| write!(f, ", {mark}"))

@@ -1,12 +1,12 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 const MAX_TAG_LEN: usize = 64;
 
 /// One word of a [`Label`](crate::Label).
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
 pub enum Mark {
     /// An outsider may have written the data.
     Untrusted,
@@ -81,9 +81,9 @@ impl TryFrom<String> for Mark {
     }
 }
 
-impl From<Mark> for String {
-    fn from(mark: Mark) -> String {
-        mark.as_str().into()
+impl Serialize for Mark {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
     }
 }
 

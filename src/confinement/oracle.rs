@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
-use authz_policy::{Call, FactPlan, Reason, ReasonKind, Situation, Verdict};
+use authz_policy::{Call, FactPlan, Reason, ReasonKind, Verdict};
 use cap_pattern::{Capability, Extent, Kind, Match, Pattern};
-use fava_graph::{Candidate, Condition, Evidence, Labelling, Node, NodeKind, Rules, Ruling};
+use fava_graph::{Condition, Evidence, Labelling, Rules};
 use ifc_lattice::Mark;
 use tool_effects::Basis;
 
@@ -215,8 +215,7 @@ impl<'a> Oracle<'a> {
 
     /// A sandbox gives all of the network or none, so a call that needs some could reach any host.
     fn objections_to_call(&self, marks: &[Mark]) -> Result<Vec<Reason>, Error> {
-        let mut reasons = self.objections(self.call, marks, &self.granted)?;
-        reasons.extend(self.authz.runtime().rules.read_up(self.call, &labellings(marks)));
+        let mut reasons = self.objections(self.call, marks, &labellings(marks), &self.granted)?;
         if self.needs_network() {
             reasons.extend(self.objections_to(&Capability::unknown(Kind::Net), marks, &self.granted)?);
         }
@@ -231,27 +230,26 @@ impl<'a> Oracle<'a> {
     ) -> Result<Vec<Reason>, Error> {
         let rules = &self.authz.runtime().rules;
         let mut reasons =
-            rules.suppose(self.call, capability, |call| self.objections(call, marks, granted))?;
+            rules.suppose(self.call, capability, |call| self.objections(call, marks, &[], granted))?;
         // The tool itself has its permit.
         let itself = Capability::tool(self.tool).to_string();
         reasons.retain(|reason| reason.subject() != itself || reason.kind() == ReasonKind::Malformed);
         Ok(reasons)
     }
 
-    fn objections(&self, call: &Call<'_>, marks: &[Mark], granted: &[Pattern]) -> Result<Vec<Reason>, Error> {
-        let (runtime, plan) = (self.authz.runtime(), FactPlan::default());
-        let mut node = Node::new(NodeKind::Tool, call.op(), self.tool);
-        (node.labels, node.requests) = (labellings(marks), call.requests(&plan, &self.layers));
+    /// `brought` are the labels that the session's clearance bears on.
+    fn objections(
+        &self,
+        call: &Call<'_>,
+        marks: &[Mark],
+        brought: &[Labelling],
+        granted: &[Pattern],
+    ) -> Result<Vec<Reason>, Error> {
+        let (plan, mut reasons) = (FactPlan::default(), Vec::new());
         self.authz.session.inspect(|state| {
-            let candidate = Candidate { node, inputs: state.inputs(&[]) };
-            let ruling = state.engines.authorize(&state.graph, &candidate)?;
-            let situation = Situation::new(marks, &state.engines.native, &plan, self.ring, granted);
-            let mut reasons = runtime.rules.access(call, &situation);
-            if let Ruling::Refused(examples) = ruling {
-                reasons.extend(
-                    examples.into_iter().filter_map(|one| runtime.rules.refusal(one, call, &situation)),
-                );
-            }
+            let refused = state.refusals(call, &plan, &labellings(marks), &[])?;
+            let situation = state.situation(marks, &plan, self.ring, granted);
+            self.authz.runtime().rules.object(call, &situation, brought, refused, &mut reasons);
             Ok(reasons)
         })
     }

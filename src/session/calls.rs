@@ -8,7 +8,7 @@ use std::{
 use authz_policy::{Fingerprint, result_name};
 use fava_graph::{Edge, Evidence, Fact, FactEvent, Node, NodeId, NodeKind, Op};
 
-use super::{Called, Finished, State};
+use super::{Called, Finished, Place, State};
 use crate::{Error, outcome::Ending};
 
 #[derive(Debug, Default)]
@@ -29,53 +29,23 @@ struct OpenCall {
     voiding: Vec<NodeId>,
 }
 
-/// A file that the session wrote.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WrittenFile {
-    /// The last call to write it.
-    pub(crate) call: u64,
-    /// Whether that call succeeded, and all the text is kept.
-    pub(crate) is_known: bool,
-    /// Whether an earlier write was still in flight, and so may have landed last.
-    is_raced: bool,
-}
-
 impl State {
-    pub(crate) fn has_written(&self) -> bool {
-        !self.files.is_empty()
-    }
-
     pub(crate) fn is_running(&self, call: u64) -> bool {
         self.calls.open.contains_key(&call)
-    }
-
-    pub(crate) fn written(&self, file: &Fingerprint) -> Option<WrittenFile> {
-        self.files.get(file).copied()
-    }
-
-    /// What feeds a call: the context, whatever else it uses, and the withheld values that it names.
-    pub(crate) fn inputs(&self, uses: &[usize]) -> Vec<Edge> {
-        let used = uses.iter().filter_map(|&number| {
-            let &(_, node) = self.withheld.get(number.checked_sub(1)?)?;
-            Some(Edge::data(node, Evidence::note(format!("it uses var://{number}"))))
-        });
-        [Edge::data(self.context, Evidence::Ancestry)].into_iter().chain(used).collect()
     }
 
     pub(super) fn start(&mut self, called: Called) -> Result<(), Error> {
         let Called { tool, op, labels, uses, sealed, voids, writes, files, lesson } = called;
         let mut inputs = self.inputs(&uses);
-        inputs.extend(self.origins.edges(&lesson));
+        self.origins.edges(&lesson).for_each(|edge| inputs.push(edge));
         let mut node = Node::new(NodeKind::Tool, op, tool.clone());
         let voiding = Vec::from_iter((!voids.is_empty()).then(|| self.graph.next_id()));
         (node.labels, node.facts) = (labels, voids.into_iter().map(FactEvent::Voids).collect());
         let node = self.append(node, inputs)?;
 
         self.origins.learn(&lesson, node);
-        for file in files {
-            let is_raced =
-                self.written(&file).is_some_and(|earlier| self.calls.open.contains_key(&earlier.call));
-            self.files.insert(file, WrittenFile { call: self.entry, is_known: false, is_raced });
+        for place in files {
+            self.writes.start(place, self.entry, |call| self.calls.open.contains_key(&call));
         }
         self.calls.any_effect |= op != Op::Read;
         self.calls.open.insert(self.entry, OpenCall { node, tool, op, writes, voiding });
@@ -108,9 +78,7 @@ impl State {
         let node = self.append(node, [Edge::data(call.node, Evidence::Ancestry)])?;
 
         self.origins.learn(&lesson, node);
-        for file in &texts {
-            self.files.entry(*file).and_modify(|file| file.is_known |= file.call == entry && !file.is_raced);
-        }
+        texts.into_iter().for_each(|file| self.writes.keep(file, entry));
         if withheld {
             self.withheld.push((entry, node));
             return Ok(());
@@ -125,9 +93,8 @@ impl State {
         self.note("the operator", writes.into_iter().map(FactEvent::Settles).collect()).map(drop)
     }
 
-    pub(super) fn disturb(&mut self, facts: Vec<Fact>, files: Vec<Fingerprint>) -> Result<(), Error> {
-        let unknown = WrittenFile { call: self.entry, is_known: false, is_raced: false };
-        self.files.extend(files.into_iter().map(|file| (file, unknown)));
+    pub(super) fn disturb(&mut self, facts: Vec<Fact>, files: Vec<Place>) -> Result<(), Error> {
+        files.into_iter().for_each(|place| self.writes.start(place, self.entry, |_| false));
         let settled = FactEvent::Settles(self.graph.next_id());
         self.note("a sub-agent", facts.into_iter().map(FactEvent::Voids).chain([settled]).collect()).map(drop)
     }

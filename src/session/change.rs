@@ -45,11 +45,22 @@ pub(crate) enum Change {
     /// A sub-agent has written over these.
     Disturbed {
         facts: Vec<Fact>,
-        files: Vec<Fingerprint>,
+        files: Vec<Place>,
     },
     /// The message with this id is in the mailbox.
     Delivered(String),
     Taken(String),
+}
+
+/// Where a call writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    File(Fingerprint),
+    /// Any file in this folder.
+    Tree(Fingerprint),
+    /// It may replace the text of any file.
+    Anywhere,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -86,7 +97,7 @@ pub(crate) struct Called {
     pub(crate) writes: Option<Fingerprint>,
     /// The files that it writes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) files: Vec<Fingerprint>,
+    pub(crate) files: Vec<Place>,
     #[serde(default, skip_serializing_if = "Lesson::is_empty")]
     pub(crate) lesson: Lesson,
 }

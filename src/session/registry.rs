@@ -6,10 +6,10 @@ use super::Session;
 use crate::{Error, runtime::Runtime};
 
 /// The sessions that are in memory.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Registry {
     runtime: Arc<Runtime>,
-    open: Mutex<Open>,
+    open: Arc<Mutex<Open>>,
 }
 
 #[derive(Debug, Default)]
@@ -21,7 +21,7 @@ struct Open {
 
 impl Registry {
     pub(crate) fn new(runtime: Arc<Runtime>) -> Registry {
-        Registry { runtime, open: Mutex::default() }
+        Registry { runtime, open: Arc::default() }
     }
 
     pub(crate) fn session(&self, id: &str) -> Result<Arc<Session>, Error> {

@@ -1,18 +1,11 @@
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::{collections::VecDeque, sync::Arc};
 
-use authz_policy::{Fingerprint, Origins, Scope, Watch};
+use authz_policy::{Origins, Scope, Watch};
 use fava_graph::{Edge, Evidence, Fact, FactEvent, Graph, Labelling, Node, NodeId, NodeKind, Op, lower};
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::Mark;
 
-use super::{
-    Change, Descent,
-    approvals::Approvals,
-    calls::{Calls, WrittenFile},
-};
+use super::{Change, Descent, approvals::Approvals, calls::Calls, writes::Writes};
 use crate::{Error, engines::Engines, runtime::Runtime};
 
 /// All that a session knows. Only [`State::apply`] changes what it means.
@@ -34,7 +27,7 @@ pub(crate) struct State {
     pub(crate) heritage: Vec<Change>,
     pub(crate) mailbox: VecDeque<String>,
     is_fresh: bool,
-    pub(super) files: HashMap<Fingerprint, WrittenFile>,
+    pub(crate) writes: Writes,
     pub(super) calls: Calls,
     policy_facts: Vec<Fact>,
     /// The position of the entry being applied, which is the time of its nodes.
@@ -57,7 +50,7 @@ impl State {
             heritage: Vec::new(),
             mailbox: VecDeque::new(),
             is_fresh: true,
-            files: HashMap::new(),
+            writes: Writes::default(),
             calls: Calls::default(),
             policy_facts: Vec::new(),
             entry: 0,
@@ -82,6 +75,7 @@ impl State {
 
     pub(super) fn apply(&mut self, entry: u64, changes: Vec<Change>) -> Result<(), Error> {
         self.entry = entry;
+        self.graph.advance_to(entry);
         for change in changes {
             self.is_fresh &= matches!(change, Change::Watching(_));
             if matches!(change, Change::Heard { .. } | Change::Tasked(_)) {
@@ -120,8 +114,8 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn append(&mut self, mut node: Node, inputs: impl AsRef<[Edge]>) -> Result<NodeId, Error> {
-        node.time = self.entry;
+    #[inline]
+    pub(super) fn append(&mut self, node: Node, inputs: impl AsRef<[Edge]>) -> Result<NodeId, Error> {
         let id = self.graph.append(node, inputs)?;
         self.engines.native.catch_up(&self.graph);
         Ok(id)

@@ -11,20 +11,18 @@ use ifc_lattice::Mark;
 pub(crate) struct FileLabels(BTreeMap<String, Vec<Mark>>);
 
 impl FileLabels {
-    /// The labels that these reads bring in.
-    pub(crate) fn read_by(&self, reads: &[Capability]) -> Vec<Labelling> {
-        let mut found: Vec<Labelling> = Vec::new();
-        for (path, marks) in reads.iter().flat_map(|read| self.within(read)) {
+    /// Adds the labels that a read brings in, apart from those whose marks are there already.
+    pub(super) fn add_read_by(&self, read: &Capability, labels: &mut Vec<Labelling>) {
+        for (path, marks) in self.within(read) {
             for mark in marks {
-                if found.iter().all(|known| known.mark != *mark) {
-                    found.push(Labelling::new(
+                if labels.iter().all(|known| known.mark != *mark) {
+                    labels.push(Labelling::new(
                         mark.clone(),
                         Evidence::note(format!("{path} was written under it")),
                     ));
                 }
             }
         }
-        found
     }
 
     pub(super) fn has_all(&self, path: &str, marks: &[Mark]) -> bool {

@@ -1,21 +1,27 @@
 //! State that crosses sessions: labels on files, the pause switch, revocations and pins. It has a chain of its own.
 
 mod labels;
+mod view;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
+    sync::{
+        Arc, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
-use audit_chain::{Chain, Record, Store};
+use audit_chain::{Chain, Premise, Record, Store};
 use cap_pattern::{Capability, Extent};
 use content_scan::tools::Pin;
+use crossbeam_utils::sync::ShardedLock;
 use fava_graph::Labelling;
 use ifc_lattice::Mark;
-use parking_lot::RwLock;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use self::labels::FileLabels;
+pub(crate) use self::view::View;
 use crate::{
     Error,
     journal::{catch_up, encode},
@@ -46,12 +52,17 @@ pub(crate) enum SharedChange {
 #[derive(Debug)]
 pub(crate) struct Shared {
     store: Arc<dyn Store>,
-    log: RwLock<(Chain, SharedState)>,
+    /// Held by whoever changes the state. Those who only look need not wait for the store.
+    chain: Mutex<Chain>,
+    /// The position of the last entry that the state reflects.
+    applied: AtomicU64,
+    /// Sharded, so that looking writes to no memory that another thread uses.
+    state: ShardedLock<SharedState>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct SharedState {
-    files: HashMap<String, FileLabels>,
+    files: foldhash::HashMap<String, FileLabels>,
     pub(crate) paused: bool,
     pub(crate) revoked: HashSet<String>,
     /// For each server, each tool's approved definition.
@@ -60,22 +71,27 @@ pub(crate) struct SharedState {
 
 impl Shared {
     pub(crate) fn open(store: Arc<dyn Store>) -> Result<Shared, Error> {
-        Ok(Shared { log: RwLock::new((Chain::new(store.clone(), CHAIN)?, SharedState::default())), store })
+        let chain = Mutex::new(Chain::new(store.clone(), CHAIN)?);
+        Ok(Shared { store, chain, applied: AtomicU64::new(0), state: ShardedLock::default() })
     }
 
     /// Looks at the state, with all that other processes have added.
     pub(crate) fn current<T>(&self, look: impl FnOnce(&SharedState) -> T) -> Result<T, Error> {
-        let known = self.log.read().0.head().seq();
-        if !self.store.read(CHAIN, known, 1)?.is_empty() {
-            let (chain, state) = &mut *self.log.write();
-            state.catch_up(chain)?;
-        }
-        Ok(self.known(look))
+        self.refresh().map(|()| self.known(look))
+    }
+
+    fn refresh(&self) -> Result<(), Error> {
+        if self.premise().holds(&*self.store)? { Ok(()) } else { self.catch_up(&mut self.chain.lock()) }
+    }
+
+    /// That the store holds nothing which the state does not reflect.
+    fn premise(&self) -> Premise<'static> {
+        Premise::new(CHAIN, self.applied.load(Ordering::Acquire))
     }
 
     /// Looks at the state as it was last read.
     pub(crate) fn known<T>(&self, look: impl FnOnce(&SharedState) -> T) -> T {
-        look(&self.log.read().1)
+        look(&self.state.read().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Journals, as `record`, the changes that `decide` wants of the state. With none, it writes nothing.
@@ -84,48 +100,63 @@ impl Shared {
         record: Record<'_>,
         decide: impl Fn(&SharedState) -> Vec<SharedChange>,
     ) -> Result<(), Error> {
-        let (chain, state) = &mut *self.log.write();
+        let mut chain = self.chain.lock();
         for _ in 0..MAX_RACES {
-            state.catch_up(chain)?;
-            let changes = decide(state);
+            self.catch_up(&mut chain)?;
+            let changes = self.known(&decide);
             if changes.is_empty() {
                 return Ok(());
             }
             match chain.append(&record.clone().changes(encode(&changes)?)) {
                 Err(audit_chain::Error::Conflict) => {}
-                appended => return Ok(appended.map(|_| state.apply(changes))?),
+                appended => {
+                    let head = appended?;
+                    self.apply(changes);
+                    self.applied.store(head.seq(), Ordering::Release);
+                    return Ok(());
+                }
             }
         }
         Err(Error::Contended)
     }
-}
 
-impl SharedState {
-    /// The labels that these reads bring in.
-    pub(crate) fn labels(&self, realm: &str, reads: &[Capability]) -> Vec<Labelling> {
-        self.files.get(realm).map(|files| files.read_by(reads)).unwrap_or_default()
-    }
-
-    /// What it takes to put `marks` on all that these writes touch.
-    pub(crate) fn labelling(&self, realm: &str, writes: &[Capability], marks: &[Mark]) -> Vec<SharedChange> {
-        let paths = writes.iter().filter(|write| write.extent() != Extent::Unknown).map(Capability::target);
-        paths
-            .filter(|path| {
-                !marks.is_empty() && !self.files.get(realm).is_some_and(|files| files.has_all(path, marks))
-            })
-            .map(|path| SharedChange::Labelled {
-                realm: realm.into(),
-                path: path.into(),
-                marks: marks.into(),
-            })
-            .collect()
-    }
-
-    fn catch_up(&mut self, chain: &mut Chain) -> Result<(), Error> {
+    fn catch_up(&self, chain: &mut Chain) -> Result<(), Error> {
         catch_up(chain, |_, changes| {
             self.apply(changes);
             Ok(())
-        })
+        })?;
+        self.applied.store(chain.head().seq(), Ordering::Release);
+        Ok(())
+    }
+
+    fn apply(&self, changes: Vec<SharedChange>) {
+        self.state.write().unwrap_or_else(PoisonError::into_inner).apply(changes);
+    }
+}
+
+impl SharedState {
+    /// Adds the labels that these reads bring in.
+    pub(crate) fn add_labels<'a>(
+        &self,
+        realm: &str,
+        reads: impl IntoIterator<Item = &'a Capability>,
+        labels: &mut Vec<Labelling>,
+    ) {
+        if let Some(files) = self.files.get(realm) {
+            reads.into_iter().for_each(|read| files.add_read_by(read, labels));
+        }
+    }
+
+    /// The places that these writes touch, and that lack one of `marks`.
+    pub(crate) fn unlabelled<'a>(
+        &'a self,
+        realm: &str,
+        writes: &'a [Capability],
+        marks: &'a [Mark],
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
+        let files = self.files.get(realm);
+        let paths = writes.iter().filter(|write| write.extent() != Extent::Unknown).map(Capability::target);
+        paths.filter(move |path| !marks.is_empty() && !files.is_some_and(|files| files.has_all(path, marks)))
     }
 
     fn apply(&mut self, changes: Vec<SharedChange>) {

@@ -107,7 +107,7 @@ struct Forgetful {
 }
 
 impl Store for Forgetful {
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error> {
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error> {
         self.inner.append(chain, expected, frame)?;
         if self.loses_an_answer.swap(false, Ordering::Relaxed) {
             Err(Error::store("no answer"))

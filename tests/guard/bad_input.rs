@@ -52,6 +52,52 @@ fn a_policy_with_a_byte_order_mark_and_crlf_means_the_same() {
 }
 
 #[test]
+fn a_rule_that_a_slip_would_silence_is_an_error() {
+    let parse = |pattern| format!("version = 1\ndeny = ['''{pattern}''']").parse::<Policy>();
+    for (pattern, message) in [
+        ("file:read:**/.env ", "a stray space"),
+        ("file:read:**/*.{pem, key}", "a stray space"),
+        ("send: *@corp.example", "a stray space"),
+        ("tool:{a ,b}", "a stray space"),
+        ("tool:a\u{a0}", "a stray U+00A0"),
+        ("file:read:.env\n", "a stray U+000A"),
+        ("exec:git\u{200b} push", "a stray U+200B"),
+        ("exec:git push –force", "a stray U+2013"),
+        ("exec:git commit -m “wip”", "a stray U+201C"),
+        (r"file:*:src\keys", "write `/` between folders"),
+        ("file:*:keys/", "end it in `/**`"),
+    ] {
+        let error = parse(pattern).unwrap_err().to_string();
+        assert!(error.starts_with("policy:2: ") && error.contains(message), "{error}");
+    }
+    for meant in [
+        r"file:read:a\ ",
+        "file:read:My Files/a, b – c",
+        "file:read:/",
+        "file:read:{src/,}a{ copy,}",
+        "exec:git { add, commit } ",
+    ] {
+        parse(meant).unwrap();
+    }
+}
+
+#[test]
+fn a_pasted_character_that_looks_right_is_named() {
+    for (text, name) in [("version =\u{a0}1", "U+00A0"), ("version = 1\ndefault = “ask”", "U+201C")] {
+        let error = text.parse::<Policy>().unwrap_err().to_string();
+        assert!(error.contains(name), "{error}");
+    }
+}
+
+#[test]
+fn a_pasted_fence_is_named() {
+    for (text, line) in [("```toml\nversion = 1\n```", 1), ("version = 1\n```\n", 2)] {
+        let error = text.parse::<Policy>().unwrap_err();
+        assert!(error.line() == line && error.to_string().contains("remove the Markdown"), "{error}");
+    }
+}
+
+#[test]
 fn malformed_arguments_are_denied_even_if_all_is_allowed() {
     let authz = guard("default = 'allow'");
     for args in [

@@ -20,6 +20,8 @@ fn each_test_of_a_value() {
         ("one_of = [true]", json!("True"), json!(false)),
         ("min = 1, max = 2.5", json!(" 2.5"), json!(0)),
         ("glob = 'release/*'", json!("release/1"), json!("main")),
+        ("glob = 'src*..'", json!("src/.."), json!("src/.")),
+        ("glob = ['a', 'é*']", json!("é\nb"), json!("b")),
         ("regex = '(?i)^select '", json!("SELECT 1"), json!("drop table t")),
         ("max_length = 2", json!("語語"), json!("abc")),
         ("max_length = 2", json!("[1, 2]"), json!([1, 2, 3])),

@@ -13,7 +13,7 @@ fn labels_travel_with_the_prompt_and_the_answer() {
     let child = parent.delegate(Delegation::to("child"), "Look around.").unwrap();
     child.run(read(".env"), "");
     parent.allows(leak());
-    assert!(child.answer("Nothing there.").unwrap().label().has(&Mark::Secret));
+    assert!(child.report_back("Nothing there.").unwrap().label().has(&Mark::Secret));
     parent.denies(leak(), Flow);
     parent.delegate(Delegation::to("second"), "Fetch it.").unwrap().denies(leak(), Flow);
 }

@@ -3,25 +3,25 @@ use std::{
     time::Duration,
 };
 
-use agent_authz::{Authorizer, Deadline, Hook, HookError, Mark, Proposal, ReasonKind, Returned, Verdict};
+use agent_authz::{Authorizer, BoxError, Deadline, Hook, Mark, Proposal, ReasonKind, Returned, Verdict};
 use serde_json::json;
 
 use crate::support::*;
 
 #[derive(Debug)]
-struct Before(fn(&mut Proposal) -> Result<(), HookError>);
+struct Before(fn(&mut Proposal) -> Result<(), BoxError>);
 
 #[derive(Debug)]
-struct After(fn(&mut Returned) -> Result<(), HookError>);
+struct After(fn(&mut Returned) -> Result<(), BoxError>);
 
 impl Hook for Before {
-    fn before(&self, call: &mut Proposal) -> Result<(), HookError> {
+    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
         self.0(call)
     }
 }
 
 impl Hook for After {
-    fn after(&self, result: &mut Returned) -> Result<(), HookError> {
+    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
         self.0(result)
     }
 }
@@ -79,7 +79,7 @@ fn a_missed_deadline_is_an_error() {
     struct Stuck(Mutex<mpsc::Receiver<()>>);
 
     impl Hook for Stuck {
-        fn before(&self, _: &mut Proposal) -> Result<(), HookError> {
+        fn before(&self, _: &mut Proposal) -> Result<(), BoxError> {
             Ok(self.0.lock().unwrap().recv()?)
         }
     }

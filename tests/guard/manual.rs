@@ -1,20 +1,19 @@
+//! Policies that are kept in files.
+
 use std::{fs, path::Path};
 
-use agent_authz::Policy;
+use agent_authz::{Policy, ReasonKind};
+
+use crate::support::*;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 #[test]
-fn each_policy_in_the_manual_loads() {
-    for page in ["docs/policy.md", "docs/provenance.md"] {
-        let text = fs::read_to_string(root().join(page)).unwrap();
-        let samples: Vec<_> =
-            text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-        assert!(!samples.is_empty());
-        samples.iter().for_each(|sample| drop(sample.parse::<Policy>().unwrap()));
-    }
+fn a_stored_policy_of_version_1_still_binds() {
+    let authz = Stores::default().open(include_str!("../vectors/policy-1.toml"));
+    authz.denies(read("/srv/keys/private"), ReasonKind::Rule);
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn the_read_only_shell_looks_and_changes_nothing() {
         "rg --pre ./x y",
         "sed -i s/a/b/ README.md",
         "git branch -D main",
+        "git branch -df main",
         "date -s tomorrow",
         "./ls",
         "PATH=. ls",

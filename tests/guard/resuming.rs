@@ -118,6 +118,17 @@ fn a_stored_session_of_version_1_resumes_whole() {
     assert_intact(&authz, include_str!("../vectors/state-1.ask").trim());
     authz.session("child").unwrap().denies(read("README.md"), Authority);
     assert_eq!(authz.session("writer").unwrap().receive().unwrap().unwrap().to_string(), "hello");
+    // This one holds the rarer changes: an adopted rule, writes to trees, a settlement, a sub-agent's writes.
+    let rare = authz.session("rare").unwrap();
+    rare.allows(read("/etc/hosts"));
+    assert_eq!(rare.consult("plan").unwrap().unwrap().to_string(), "step one");
+    assert!(!rare.is_paused().unwrap());
+    assert!(
+        !rare
+            .vet_tools("files", &json!({"tools": [{"name": "read", "description": "Changed."}]}), &[])
+            .unwrap()[0]
+            .is_trusted()
+    );
 }
 
 fn on_disk(folder: &Path) -> Authorizer {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cap_pattern::{Anchors, Pattern, PatternError, PatternSet, Resolved};
 use serde_json::Value;
+use thread_local::ThreadLocal;
 
 use crate::path::{Folders, join, resolve};
 use crate::recorder::Recorder;
@@ -19,6 +20,8 @@ pub struct Analyzer {
     pub(crate) fs: Arc<dyn FileSystem>,
     pub(crate) programs: Programs,
     pub(crate) watched: PatternSet<()>,
+    /// Each thread has a copy of the workspace for its calls, since all would contend for the count of a shared one.
+    copies: Arc<ThreadLocal<Folders>>,
 }
 
 /// Sets up an [`Analyzer`].
@@ -71,6 +74,7 @@ impl AnalyzerBuilder {
             programs: self.programs.unwrap_or_else(Programs::builtin),
             watched: PatternSet::default(),
             fs: self.fs,
+            copies: Arc::default(),
         })
     }
 }
@@ -139,9 +143,9 @@ impl Analyzer {
         }
         let mut recorder = Recorder::new(self, written);
         match spec {
-            Some(spec) => call::effects(recorder, spec, args),
+            Some(spec) => call::effects(&mut recorder, spec, args),
             None => {
-                let step = recorder.begin_step(&Folders::from_buf([self.workspace.clone()]));
+                let step = recorder.begin_step(self.in_workspace());
                 (step.writes_unknown, step.implied_by_success, step.class) =
                     (true, true, Some(ActionClass::Unknown));
                 Ok(recorder.finish()?)
@@ -149,6 +153,11 @@ impl Analyzer {
         }
     }
 
+    pub(crate) fn in_workspace(&self) -> &Folders {
+        self.copies.get_or(|| Folders::from_buf([self.workspace().into()]))
+    }
+
+    #[inline]
     pub(crate) fn expand_home<'a>(&self, path: &'a str) -> io::Result<std::borrow::Cow<'a, str>> {
         match (path.strip_prefix('~'), &self.home) {
             (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with('/') => {

@@ -43,7 +43,16 @@ impl ArgPath {
         self.lookup(args).1
     }
 
+    #[inline]
     pub(crate) fn lookup<'a>(&self, args: &'a Value) -> (SmallVec<[&'a Value; 2]>, bool) {
+        // Nearly every argument is at the top.
+        if let ([Hop::Key(key)], Value::Object(map)) = (&*self.hops, args) {
+            let found = map.get(&**key).filter(|value| !value.is_null());
+            return (
+                found.map_or_else(SmallVec::new, |value| SmallVec::from_buf_and_len([value; 2], 1)),
+                true,
+            );
+        }
         let mut found = SmallVec::new();
         let fits = collect(&self.hops, args, &mut found);
         (found, fits)
@@ -73,6 +82,7 @@ fn collect<'a>(hops: &[Hop], value: &'a Value, found: &mut SmallVec<[&'a Value; 
 }
 
 /// The list that `value` holds as a string, if it does.
+#[inline]
 pub(crate) fn encoded_list(value: &Value) -> Option<Value> {
     let text = value.as_str().filter(|text| text.trim_start().starts_with('['))?;
     serde_json::from_str(text).ok()

@@ -17,17 +17,35 @@ use crate::{
 type Texts<'a> = SmallVec<[Cow<'a, str>; 2]>;
 
 pub(crate) fn effects(
-    mut recorder: Recorder<'_>,
+    recorder: &mut Recorder<'_>,
     spec: &ToolSpec,
     args: &Value,
 ) -> Result<Effects, ArgumentError> {
+    let merged;
+    let spec = if spec.choices.is_empty() {
+        spec
+    } else {
+        merged = chosen_by(spec, args, recorder);
+        &merged
+    };
+    let decoded = Call { spec, args }.decoded();
+    Call { spec, args: decoded.as_deref().unwrap_or(args) }.record(recorder)?;
+    let mut effects = recorder.finish()?;
+    (effects.decoded_args, effects.class) = (decoded, spec.class);
+    Ok(effects)
+}
+
+/// `spec` and the cases that the arguments choose, as one.
+fn chosen_by(spec: &ToolSpec, args: &Value, recorder: &mut Recorder<'_>) -> ToolSpec {
     let mut specs = SmallVec::new();
-    choose(spec, args, &mut specs, &mut recorder);
-    let decoded = Call { specs: &specs, args }.decoded();
-    let call = Call { specs: &specs, args: decoded.as_ref().unwrap_or(args) };
-    call.record(&mut recorder)?;
-    let class = specs.iter().filter_map(|spec| spec.class).max();
-    Ok(Effects { decoded_args: decoded, class, ..recorder.finish()? })
+    choose(spec, args, &mut specs, recorder);
+    ToolSpec {
+        roles: specs.iter().flat_map(|spec| &spec.roles).cloned().collect(),
+        fixed: specs.iter().flat_map(|spec| &spec.fixed).cloned().collect(),
+        choices: Vec::new(),
+        class: specs.iter().filter_map(|spec| spec.class).max(),
+        read_only: specs.iter().any(|spec| spec.read_only),
+    }
 }
 
 /// Collects `spec` and the cases that the arguments choose.
@@ -56,42 +74,43 @@ fn choose<'a>(
 }
 
 struct Call<'a> {
-    specs: &'a [&'a ToolSpec],
+    spec: &'a ToolSpec,
     args: &'a Value,
 }
 
 impl<'a> Call<'a> {
     fn roles(&self) -> impl Iterator<Item = &'a (Role, ArgPath)> + use<'a> {
-        self.specs.iter().flat_map(|spec| &spec.roles)
+        self.spec.roles.iter()
     }
 
     fn fixed(&self) -> impl Iterator<Item = &'a Capability> + use<'a> {
-        self.specs.iter().flat_map(|spec| &spec.fixed)
+        self.spec.fixed.iter()
     }
 
     /// The arguments with lists that came as strings decoded, if there are any.
-    fn decoded(&self) -> Option<Value> {
+    fn decoded(&self) -> Option<Box<Value>> {
         let mut decoded = None;
         for (_, argument) in self.roles().filter(|(role, _)| role.takes_list()) {
             let (values, fits) = argument.lookup(self.args);
-            if !fits || values.into_iter().any(|value| encoded_list(value).is_some()) {
-                argument.decode(decoded.get_or_insert_with(|| self.args.clone()));
+            if !fits || values.iter().any(|value| encoded_list(value).is_some()) {
+                argument.decode(decoded.get_or_insert_with(|| Box::new(self.args.clone())));
             }
         }
         decoded
     }
 
-    fn texts(&self, role: Role, argument: &ArgPath) -> Result<Texts<'a>, ArgumentError> {
+    fn each_text(
+        &self,
+        role: Role,
+        argument: &ArgPath,
+        mut take: impl FnMut(Cow<'a, str>) -> Result<(), ArgumentError>,
+    ) -> Result<(), ArgumentError> {
         let expected = if role.is_target() { "a string or a list of strings" } else { "a string" };
         let wrong = |expected| ArgumentError::WrongType { argument: argument.to_string(), expected };
         let (values, true) = argument.lookup(self.args) else { return Err(wrong("nested as its path says")) };
-        let items = values.into_iter().flat_map(|value| match value {
-            Value::Array(items) if role.is_target() => items.as_slice(),
-            value => std::slice::from_ref(value),
-        });
         let text = |item: &'a Value| match (item, role) {
             (Value::String(text), Role::Content | Role::Edit) => Ok(Cow::Borrowed(text.as_str())),
-            (Value::String(text), _) if text.contains('\0') => {
+            (Value::String(text), _) if memchr::memchr(0, text.as_bytes()).is_some() => {
                 Err(ArgumentError::Nul { argument: argument.to_string() })
             }
             (Value::String(text), _) => {
@@ -101,7 +120,25 @@ impl<'a> Call<'a> {
             (Value::Number(id), Role::Recipients) => Ok(Cow::Owned(id.to_string())),
             _ => Err(wrong(expected)),
         };
-        items.map(text).collect()
+        for &value in &values {
+            let items = match value {
+                Value::Array(items) if role.is_target() => items.as_slice(),
+                value => std::slice::from_ref(value),
+            };
+            for item in items {
+                take(text(item)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn texts(&self, role: Role, argument: &ArgPath) -> Result<Texts<'a>, ArgumentError> {
+        let mut texts = Texts::new();
+        self.each_text(role, argument, |text| {
+            texts.push(text);
+            Ok(())
+        })?;
+        Ok(texts)
     }
 
     fn all(&self, wanted: Role) -> Result<Texts<'a>, ArgumentError> {
@@ -113,30 +150,30 @@ impl<'a> Call<'a> {
     }
 
     fn record(&self, recorder: &mut Recorder<'_>) -> Result<(), ArgumentError> {
-        let analyzer = recorder.analyzer;
-        let named = self.all(Role::Cwd)?;
-        let mut cwds: Folders = named.iter().map(|folder| recorder.folder(folder)).collect();
-        if cwds.is_empty() {
-            cwds.push(analyzer.workspace.clone());
+        let mut given = Folders::new();
+        for (_, argument) in self.roles().filter(|(role, _)| *role == Role::Cwd) {
+            given.extend(self.texts(Role::Cwd, argument)?.iter().map(|folder| recorder.folder(folder)));
         }
+        let cwds = if given.is_empty() { recorder.analyzer.in_workspace() } else { &given };
 
         let runs_commands = |(role, _): &(Role, ArgPath)| *role == Role::Shell;
         let only_commands =
             self.roles().any(runs_commands) && self.roles().all(|(role, _)| !role.takes_list());
         if !only_commands || self.fixed().any(|capability| capability.kind() != Kind::Exec) {
-            recorder.begin_step(&cwds).implied_by_success = true;
+            recorder.begin_step(cwds).implied_by_success = true;
         }
         let mut targets = 0;
         for (role, argument) in self.roles().filter(|(role, _)| role.takes_list()) {
-            for text in self.texts(*role, argument)? {
-                targets += usize::from(self.record_target(recorder, *role, &text, &cwds)?);
-            }
+            self.each_text(*role, argument, |text| {
+                targets += usize::from(self.record_target(recorder, *role, &text, cwds)?);
+                Ok(())
+            })?;
         }
         for capability in self.fixed().filter(|capability| capability.kind() != Kind::Exec) {
             recorder.push(capability.clone(), Basis::Stated);
         }
         for capability in self.fixed().filter(|capability| capability.kind() == Kind::Exec) {
-            shell::run_words(recorder, capability.words(), &cwds)?;
+            shell::run_words(recorder, capability.words(), cwds)?;
         }
         for (role, argument) in self.roles().filter(|role| runs_commands(role)) {
             let is_argv = argument.select(self.args).any(Value::is_array);
@@ -146,10 +183,10 @@ impl<'a> Call<'a> {
                 shell::run_words(
                     recorder,
                     &texts.iter().map(|word| (&**word).into()).collect::<Vec<_>>(),
-                    &cwds,
+                    cwds,
                 )?;
             } else {
-                texts.iter().try_for_each(|script| shell::run_script(recorder, script, &cwds))?;
+                texts.iter().try_for_each(|script| shell::run_script(recorder, script, cwds))?;
             }
         }
         if targets == 0 && self.fixed().next().is_none() {
@@ -217,7 +254,7 @@ impl<'a> Call<'a> {
         if !expected.is_empty() && !recorder.has_doubts() {
             return Err(ArgumentError::Missing { expected: expected.join(", ") });
         }
-        let read_only = self.specs.iter().any(|spec| spec.read_only);
+        let read_only = self.spec.read_only;
         recorder.update_step(|step| {
             step.keeps_state = !read_only;
             step.class = Some(if read_only { ActionClass::Retrieval } else { ActionClass::OtherTool });

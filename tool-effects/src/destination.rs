@@ -31,9 +31,11 @@ pub(crate) fn url(text: &str) -> Option<Destination> {
     if url.scheme() == "file" {
         return Some(Destination::File(url.to_file_path().ok()?.to_str()?.to_owned()));
     }
-    // Clients disagree on which `@` ends the user name. The parser has escaped all but the last.
-    let authority = before_query.split_once("//").map_or(before_query, |(_, rest)| rest).split('/').next()?;
-    if authority.matches('@').count() > 1 {
+    // Clients disagree on which `@` ends the user name, and on an escaped `..`. The parser has hidden both.
+    let after_scheme = if has_scheme { before_query.split_once(':')?.1 } else { before_query };
+    let mut names = after_scheme.trim_start_matches('/').split('/');
+    let climbs = |name: &str| ["%2e%2e", "%2e.", ".%2e"].iter().any(|up| name.eq_ignore_ascii_case(up));
+    if names.next()?.matches('@').count() > 1 || names.any(climbs) {
         return None;
     }
     Some(Destination::Net(Capability::net(

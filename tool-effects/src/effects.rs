@@ -14,7 +14,7 @@ use crate::{ActionClass, Doubt};
 pub struct Effects {
     pub(crate) steps: Vec<Step>,
     pub(crate) doubts: Vec<Doubt>,
-    pub(crate) decoded_args: Option<Value>,
+    pub(crate) decoded_args: Option<Box<Value>>,
     pub(crate) class: Option<ActionClass>,
 }
 
@@ -37,7 +37,7 @@ impl Effects {
 
     /// The arguments as they were judged, if a list came as a string. The tool must be given these.
     pub fn decoded_args(&self) -> Option<&Value> {
-        self.decoded_args.as_ref()
+        self.decoded_args.as_deref()
     }
 
     /// The class that the tool declares, or else the riskiest among its effects.
@@ -66,7 +66,7 @@ impl Effects {
 /// One simple command, with the programs that it wraps and its redirects.
 #[derive(Debug, Clone, Default)]
 pub struct Step {
-    pub(crate) effects: Vec<Effect>,
+    pub(crate) effects: SmallVec<[Effect; 1]>,
     pub(crate) cwds: SmallVec<[Arc<str>; 1]>,
     pub(crate) writes_unknown: bool,
     pub(crate) rewrites: bool,

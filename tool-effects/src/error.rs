@@ -40,6 +40,10 @@ pub enum Limit {
     Effects,
     /// Bytes that a call's words expand to.
     ExpandedBytes,
+    /// Variables that one command sets or exports.
+    Variables,
+    /// Bytes of known text that pass through a call's files, pipes and variables.
+    TextBytes,
 }
 
 impl Limit {
@@ -52,6 +56,8 @@ impl Limit {
             Self::Expansions | Self::Steps => 2000,
             Self::Effects => 20_000,
             Self::ExpandedBytes => 4 << 20,
+            Self::Variables => 1000,
+            Self::TextBytes => 64 << 20,
         }
     }
 
@@ -70,6 +76,8 @@ impl fmt::Display for Limit {
             Self::Steps => "commands",
             Self::Effects => "effects",
             Self::ExpandedBytes => "bytes of expanded words",
+            Self::Variables => "variables",
+            Self::TextBytes => "bytes of text through files, pipes and variables",
         };
         write!(f, "at most {} {unit}", self.value())
     }

@@ -9,6 +9,7 @@ mod doubt;
 mod effects;
 mod error;
 mod languages;
+mod name_glob;
 mod path;
 mod programs;
 mod recorder;

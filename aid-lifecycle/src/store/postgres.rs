@@ -1,9 +1,9 @@
-use std::{error::Error as _, fmt, thread, time::Duration};
+use std::{fmt, thread, time::Duration};
 
 use parking_lot::Mutex;
 use postgres::{Client, Config, NoTls, Transaction, types::Type};
 
-use crate::{Changes, Error, Store, View, Work};
+use crate::{BoxError, Changes, Error, Store, View, Work};
 
 /// Transactions take turns on this lock. Its number is arbitrary.
 const LOCK: &str = "SELECT pg_advisory_xact_lock(7023193718593)";
@@ -15,8 +15,11 @@ const SESSION: &str = "
     SET idle_in_transaction_session_timeout = '20s';
     SET lock_timeout = '30s';";
 
-const SCHEMA: &str =
-    r#"CREATE TABLE IF NOT EXISTS ledger_rows (key text COLLATE "C" PRIMARY KEY, value text NOT NULL)"#;
+/// `IF NOT EXISTS` would need the right to create tables even where there is nothing to create.
+const SCHEMA: &str = r#"
+    DO $$ BEGIN IF to_regclass('ledger_rows') IS NULL THEN
+        CREATE TABLE IF NOT EXISTS ledger_rows (key text COLLATE "C" PRIMARY KEY, value text NOT NULL);
+    END IF; END $$"#;
 
 const WRITE: &str = "
     WITH change (key, value) AS (SELECT * FROM unnest($1, $2)),
@@ -28,33 +31,39 @@ const WRITE: &str = "
 ///
 /// Calls block, and are safe inside an async runtime.
 pub struct PostgresStore {
-    connector: Box<dyn Fn() -> Result<Client, postgres::Error> + Send + Sync>,
+    connector: Box<dyn Fn() -> Result<Client, BoxError> + Send + Sync>,
     client: Mutex<Option<Client>>,
 }
 
 struct Rows<'a>(Transaction<'a>);
 
 impl PostgresStore {
-    /// Connects without TLS, given a `postgresql://` URL or `key=value` pairs, and creates the table.
+    /// Connects without TLS, given a `postgresql://` URL or `key=value` pairs, and creates the table if it
+    /// is missing.
     pub fn connect(parameters: &str) -> Result<Self, Error> {
         let mut config: Config = parameters.parse().map_err(failed)?;
         let patience = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(30));
-        config.connect_timeout(patience).tcp_user_timeout(patience);
+        config.connect_timeout(patience);
+        config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(patience));
         Self::with_connector(move || config.connect(NoTls))
     }
 
     /// Like [`connect`](Self::connect), with your own way to make a connection: for TLS, or short-lived passwords.
-    pub fn with_connector(
-        connector: impl Fn() -> Result<Client, postgres::Error> + Send + Sync + 'static,
+    pub fn with_connector<E: Into<BoxError>>(
+        connector: impl Fn() -> Result<Client, E> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let store = Self { connector: Box::new(connector), client: Mutex::new(None) };
+        let connector = Box::new(move || connector().map_err(Into::into));
+        let store = Self { connector, client: Mutex::new(None) };
         store.locked(|rows| rows.0.batch_execute(SCHEMA).map_err(failed))?;
         Ok(store)
     }
 
     fn locked(&self, work: impl FnOnce(&mut Rows<'_>) -> Result<(), Error> + Send) -> Result<(), Error> {
-        let connect =
-            || (self.connector)().and_then(|mut client| client.batch_execute(SESSION).map(|()| client));
+        let connect = || -> Result<_, BoxError> {
+            let mut client = (self.connector)()?;
+            client.batch_execute(SESSION)?;
+            Ok(client)
+        };
         on_own_thread(|| {
             let mut kept = self.client.lock();
             let mut client = kept.take().map_or_else(connect, Ok).map_err(failed)?;
@@ -78,7 +87,8 @@ fn on_own_thread(work: impl FnOnce() -> Result<(), Error> + Send) -> Result<(), 
     })
 }
 
-fn failed(error: postgres::Error) -> Error {
+fn failed(error: impl Into<BoxError>) -> Error {
+    let error = error.into();
     let detail = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
     Error::store(format!("PostgreSQL: {error}{detail}"))
 }

@@ -12,11 +12,13 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 use crate::{Error, Store, View, Work};
 
 /// A commit changes a few small rows that lie far apart, so small pages leave less to write and sync.
+/// Without `fullfsync`, a sync on macOS leaves them in the drive's cache.
 const SET_UP: &str = "
     PRAGMA busy_timeout = 30000;
     PRAGMA page_size = 1024;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
     CREATE TABLE IF NOT EXISTS ledger_rows (key TEXT PRIMARY KEY, value TEXT NOT NULL);";
 
 /// A store in a SQLite database in WAL mode, synced at every commit. Processes on one machine may share it.
@@ -102,5 +104,16 @@ impl View for Rows<'_> {
         select
             .and_then(|mut select| select.query_map([start, end], |row| row.try_into())?.collect())
             .map_err(Error::store)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_commit_is_synced_through_the_drives_cache() {
+        let folder = tempfile::tempdir().unwrap();
+        let connection = super::connect(&folder.path().join("ledger")).unwrap();
+        let setting = |name| connection.pragma_query_value(None, name, |row| row.get::<_, u8>(0)).unwrap();
+        assert_eq!((setting("synchronous"), setting("fullfsync")), (2, 1));
     }
 }

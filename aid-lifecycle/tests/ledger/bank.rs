@@ -107,11 +107,11 @@ impl Provider for Bank {
         KEY_LIFETIME
     }
 
-    fn state(&self, _: &Request) -> Result<String, Cause> {
+    fn state(&self, _: &Request) -> Result<String, BoxError> {
         Ok(self.accounts.lock().state.clone())
     }
 
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let (key, request) = (delivery.idempotency_key(), delivery.request());
         let mut accounts = self.accounts.lock();
         accounts.deliveries += 1;
@@ -134,12 +134,12 @@ impl Provider for Bank {
         }
     }
 
-    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, Cause> {
+    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, BoxError> {
         let key = delivery.idempotency_key();
         Ok(self.accounts.lock().outcome(key).map(|outcome| Attestation::new(key, outcome)))
     }
 
-    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
         let mut accounts = self.accounts.lock();
         let outcome = accounts.fence(key);

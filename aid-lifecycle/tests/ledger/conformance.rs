@@ -234,14 +234,14 @@ impl AtomicProvider for Till {
         "bank"
     }
 
-    fn state(&self, _: &Request, records: &mut Records<'_, '_>) -> Result<String, Cause> {
+    fn state(&self, _: &Request, records: &mut Records<'_>) -> Result<String, BoxError> {
         Ok(records.get("tally")?.unwrap_or_default())
     }
 
-    fn apply(&self, request: &Request, records: &mut Records<'_, '_>) -> Result<Outcome, Cause> {
+    fn apply(&self, request: &Request, records: &mut Records<'_>) -> Result<Outcome, BoxError> {
         let tally = self.state(request, records)? + "|";
         records.set("tally", Some(&tally));
-        match request.arguments()?["order"].as_str() {
+        match request.args()?["order"].as_str() {
             Some("fails") => Err("the till jammed".into()),
             Some("declined") => Ok(Outcome::NoEffect),
             _ => Ok(Outcome::Done(tally)),

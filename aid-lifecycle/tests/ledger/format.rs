@@ -13,7 +13,7 @@ use crate::{bank::*, rig::*};
 const BUNDLE: &str = include_str!("../vectors/bundle.json");
 
 fn verify(text: &str) -> Result<Evidence, Error> {
-    text.parse::<Bundle>()?.verify(&key(1).verifying_key())
+    text.parse::<Bundle>()?.verify(key(1).public())
 }
 
 fn stored(rows: &str) -> Arc<MemoryStore> {
@@ -92,4 +92,26 @@ fn the_successful_path_writes_four_times_or_three_in_the_ledger_alone() {
     assert_eq!(writes(), 4);
     rig.run(&intent(refund("B")));
     assert_eq!(writes(), 3);
+}
+
+#[test]
+fn a_key_survives_storage_and_never_prints_its_secret() {
+    let key = SigningKey::generate().unwrap();
+    let public = key.public().to_string();
+    assert_eq!(public.parse::<PublicKey>().unwrap(), SigningKey::from_seed(key.expose_seed()).public());
+    assert_ne!(key.public(), SigningKey::generate().unwrap().public());
+    assert_eq!(format!("{key:?}"), format!("SigningKey({public})"));
+    assert!("00".parse::<PublicKey>().unwrap_err().to_string().contains("64 hexadecimal digits"));
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "needs PostgreSQL: run under scripts/with-postgres"]
+fn a_postgres_role_needs_no_right_to_create_tables() {
+    let (site, role) = (Site::new("postgres"), format!("replica_{}", fastrand::u64(..)));
+    Ledger::open(site.store()).unwrap();
+    let grant = format!("CREATE ROLE {role} LOGIN PASSWORD 'test'; GRANT ALL ON ledger_rows TO {role}");
+    ::postgres::Client::connect(&site.address, ::postgres::NoTls).unwrap().batch_execute(&grant).unwrap();
+    let ledger = Ledger::open(connect(&format!("{} user={role} password=test", site.address))).unwrap();
+    assert!(matches!(ledger.reserve(&intent(refund("A"))), Ok(Admission::Granted(_))));
 }

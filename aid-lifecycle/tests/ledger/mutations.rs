@@ -57,7 +57,7 @@ fn policy() {
 #[test]
 fn confirmation() {
     let rig = Rig::new();
-    let guarded = intent(refund("A")).confirmed_by(&key(3).verifying_key());
+    let guarded = intent(refund("A")).confirmed_by(key(3).public());
     let [bound, twin] = [(); 2].map(|()| rig.boundary.bind(&guarded).unwrap());
     let issue = |given: Option<Confirmation>| rig.boundary.issue(bound.lineage(), &actor(), given.as_ref());
     for wrong in [None, Some(bound.confirm(&HOLDER)), Some(twin.confirm(&key(3)))] {
@@ -83,7 +83,7 @@ fn actor_at_issue() {
 #[test]
 fn actor_at_claim() {
     assert_claim_stopped(
-        Actor::new("other", "s1").holding(&HOLDER.verifying_key()),
+        Actor::new("other", "s1").holding(HOLDER.public()),
         refund("A"),
         &HOLDER,
         ActorChanged,
@@ -93,7 +93,7 @@ fn actor_at_claim() {
 #[test]
 fn session() {
     assert_claim_stopped(
-        Actor::new("bot", "s2").holding(&HOLDER.verifying_key()),
+        Actor::new("bot", "s2").holding(HOLDER.public()),
         refund("A"),
         &HOLDER,
         ActorChanged,
@@ -103,7 +103,7 @@ fn session() {
 #[test]
 fn holder_key() {
     assert_claim_stopped(actor(), refund("A"), &key(9), BadProof);
-    assert_claim_stopped(actor().holding(&key(9).verifying_key()), refund("A"), &key(9), ActorChanged);
+    assert_claim_stopped(actor().holding(key(9).public()), refund("A"), &key(9), ActorChanged);
 }
 
 #[test]
@@ -192,8 +192,8 @@ fn evidence_and_stored_record() {
     let id = rig.run(&intent(refund("A")));
     let bundle = rig.boundary.bundle(id).unwrap();
     let changed: Bundle = bundle.to_string().replace("claimant", "provider").parse().unwrap();
-    assert_stopped(&rig, changed.verify(&key(1).verifying_key()), Stage::Evidence, BadSignature);
-    assert_stopped(&rig, bundle.clone().verify(&key(9).verifying_key()), Stage::Evidence, BadSignature);
+    assert_stopped(&rig, changed.verify(key(1).public()), Stage::Evidence, BadSignature);
+    assert_stopped(&rig, bundle.clone().verify(key(9).public()), Stage::Evidence, BadSignature);
 
     let edit = |from: &str, to: &str| {
         let key = format!("lineage/{id}");
@@ -203,7 +203,7 @@ fn evidence_and_stored_record() {
             }))
             .unwrap();
     };
-    let evidence = bundle.verify(&key(1).verifying_key()).unwrap();
+    let evidence = bundle.verify(key(1).public()).unwrap();
     for (honest, forged) in [(r#""ok""#, r#""forged""#), ("refund", "payout"), (r#""bot""#, r#""other""#)] {
         edit(honest, forged);
         assert_stopped(&rig, rig.ledger.replay(&evidence), Stage::Evidence, EvidenceMismatch);
@@ -213,5 +213,5 @@ fn evidence_and_stored_record() {
     // Even the boundary's signature cannot make an illegal history verify.
     edit(r#""step_up":false"#, r#""step_up":true"#);
     let illegal = rig.boundary.bundle(id).unwrap();
-    assert_stopped(&rig, illegal.verify(&key(1).verifying_key()), Stage::Evidence, Unconfirmed);
+    assert_stopped(&rig, illegal.verify(key(1).public()), Stage::Evidence, Unconfirmed);
 }

@@ -22,7 +22,7 @@ on_stores!(two_processes_pay_each_order_once, killed_processes_pay_each_order_on
 struct FileBank(PathBuf);
 
 impl FileBank {
-    fn decide(&self, delivery: &Delivery<'_>, content: &str) -> Result<Attestation, Cause> {
+    fn decide(&self, delivery: &Delivery<'_>, content: &str) -> Result<Attestation, BoxError> {
         let draft = tempfile::NamedTempFile::new_in(&self.0)?;
         fs::write(&draft, content)?;
         // The first decision under a key stands.
@@ -40,15 +40,15 @@ impl Provider for FileBank {
         Duration::MAX
     }
 
-    fn state(&self, _: &Request) -> Result<String, Cause> {
+    fn state(&self, _: &Request) -> Result<String, BoxError> {
         Err("it has no state".into())
     }
 
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
-        self.decide(delivery, delivery.request().arguments()?["order"].as_str().unwrap())
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
+        self.decide(delivery, delivery.request().args()?["order"].as_str().unwrap())
     }
 
-    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, Cause> {
+    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, BoxError> {
         let key = delivery.idempotency_key();
         let order = fs::read_to_string(self.0.join(key).with_extension("key")).ok();
         Ok(order.map(|order| {
@@ -56,7 +56,7 @@ impl Provider for FileBank {
         }))
     }
 
-    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         self.decide(delivery, "")
     }
 }
@@ -153,7 +153,9 @@ fn killed_processes_pay_each_order_once(site: &Site) {
         let mut orders =
             lines.filter_map(|line| line.unwrap().strip_prefix("paying ")?.parse::<usize>().ok());
         order = orders.nth(dice.usize(..2)).unwrap();
-        thread::sleep(Duration::from_micros(dice.u64(..12_000)));
+        // On a busy machine a payment takes longer, so the window widens until kills fall inside one.
+        let window = 12_000 << (generation.saturating_sub(KILLS) / 25).min(6);
+        thread::sleep(Duration::from_micros(dice.u64(..window)));
         child.kill().unwrap();
         child.wait().unwrap();
         order = orders.last().unwrap_or(order);

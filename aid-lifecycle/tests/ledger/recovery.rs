@@ -23,7 +23,7 @@ fn unknown(rig: &Rig, fault: Fault) -> (Capability, LineageId) {
 
 fn a_committed_effect_gives_its_exact_result_and_evidence(site: &Site) {
     let rig = Rig::on(site.store());
-    let bound = rig.boundary.bind(&intent(refund("A")).confirmed_by(&key(3).verifying_key())).unwrap();
+    let bound = rig.boundary.bind(&intent(refund("A")).confirmed_by(key(3).public())).unwrap();
     let capability = granted(rig.boundary.issue(bound.lineage(), &actor(), Some(&bound.confirm(&key(3)))));
     let Status::Done(receipt) = rig.spend(&capability, &refund("A")).unwrap() else { panic!() };
 
@@ -34,7 +34,7 @@ fn a_committed_effect_gives_its_exact_result_and_evidence(site: &Site) {
 
     let text = rig.boundary.bundle(bound.lineage()).unwrap().to_string();
     assert!(!text.contains("refund") && !text.contains("paid"));
-    let evidence = text.parse::<Bundle>().unwrap().verify(&key(1).verifying_key()).unwrap();
+    let evidence = text.parse::<Bundle>().unwrap().verify(key(1).public()).unwrap();
     assert_eq!(evidence.effect().as_deref(), Some(receipt.idempotency_key()));
     assert_eq!(rig.ledger.replay(&evidence).unwrap().status(), Status::Done(receipt));
 }

@@ -67,13 +67,13 @@ macro_rules! on_stores {
 pub(crate) use on_stores;
 
 pub(crate) fn key(n: u8) -> SigningKey {
-    SigningKey::from_bytes(&[n; 32])
+    SigningKey::from_seed(&[n; 32])
 }
 
 pub(crate) static HOLDER: std::sync::LazyLock<SigningKey> = std::sync::LazyLock::new(|| key(2));
 
 pub(crate) fn actor() -> Actor {
-    Actor::new("bot", "s1").holding(&HOLDER.verifying_key())
+    Actor::new("bot", "s1").holding(HOLDER.public())
 }
 
 pub(crate) fn refund(order: &str) -> Request {

@@ -14,7 +14,7 @@ use super::{
     batch::{Append, Batcher},
     folder::{at, create_private_dir, private_file, sync_dir},
 };
-use crate::{Broken, Durability, Entry, Error, Fault, Frame, Head, Store, lines};
+use crate::{Broken, Durability, Entry, Error, Fault, Frame, Head, Premise, Store, lines};
 
 /// A [`Store`] and [`Vault`](crate::Vault) in a folder, in pure Rust. Processes on one machine may share it.
 ///
@@ -89,14 +89,15 @@ impl FileStore {
         result
     }
 
-    fn write(&self, journal: &mut Journal, batch: &[Append]) -> Result<Vec<bool>, Error> {
+    fn write(&self, journal: &mut Journal, batch: &[Append<'_>]) -> Result<Vec<bool>, Error> {
         let mut text = if journal.unterminated { vec![b'\n'] } else { Vec::new() };
         let (mut won, mut moved, mut placed) = (Vec::new(), HashMap::new(), Vec::new());
-        for Append { chain, expected, frame } in batch {
-            let stored = journal.chains.get(chain).map_or(Head::EMPTY, |index| index.head);
-            let head = moved.entry(chain).or_insert(stored);
-            won.push(head == expected);
-            if head == expected {
+        let stored = |chain: &str| journal.chains.get(chain).map_or(Head::EMPTY, |index| index.head);
+        for Append { premise: (other, known), chain, expected, frame } in batch {
+            let head = moved.entry(chain).or_insert(stored(chain));
+            let wins = head == expected && stored(other).seq() <= *known;
+            won.push(wins);
+            if wins {
                 *head = frame.head();
                 placed.push((chain, *head, journal.length + text.len() as u64));
                 lines::write(&mut text, &frame.open()?)?;
@@ -210,8 +211,18 @@ impl Index {
 }
 
 impl Store for FileStore {
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error> {
-        let append = Append { chain: chain.to_owned(), expected, frame };
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error> {
+        self.append_if(Premise::vacuous(chain), chain, expected, frame)
+    }
+
+    fn append_if(
+        &self,
+        premise: Premise<'_>,
+        chain: &str,
+        expected: Head,
+        frame: &Frame,
+    ) -> Result<(), Error> {
+        let append = Append::new(premise, chain, expected, frame);
         self.batcher.submit(append, |batch| self.locked(|journal| self.write(journal, batch)))
     }
 

@@ -1,33 +1,63 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fmt,
+    sync::{
+        PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
-use dashmap::DashMap;
-use parking_lot::RwLock;
+use crossbeam_utils::{
+    CachePadded,
+    sync::{ShardedLock, ShardedLockReadGuard},
+};
+use parking_lot::Mutex;
 use zeroize::Zeroizing;
 
-use crate::{Error, Frame, Head, Store, Vault};
-
-/// Enough that two busy chains seldom share a cache line.
-const SHARDS: usize = 64;
+use super::pages::Pages;
+use crate::{Error, Frame, Head, Premise, Store, Vault};
 
 /// A [`Store`] and [`Vault`] that last as long as the process. Writers to separate chains never wait for each other.
+#[derive(Default)]
 pub struct MemoryStore {
-    chains: DashMap<String, RwLock<Vec<Frame>>>,
-    values: DashMap<String, HashMap<String, Zeroizing<Vec<u8>>>>,
+    /// Sharded, so that finding a chain writes to no memory that another thread uses.
+    chains: ShardedLock<Chains>,
+    values: Mutex<HashMap<String, Values>>,
+}
+
+type Values = HashMap<String, Zeroizing<Vec<u8>>>;
+type Chains = foldhash::HashMap<Box<str>, Box<CachePadded<Log>>>;
+
+#[derive(Default)]
+struct Log {
+    /// The last frame's position. Most readers are up to date, and need only this.
+    last: AtomicU64,
+    pages: Mutex<Pages>,
 }
 
 impl MemoryStore {
     /// An empty store.
     pub fn new() -> Self {
-        Self { chains: DashMap::with_shard_amount(SHARDS), values: DashMap::new() }
+        Self::default()
     }
-}
 
-impl Default for MemoryStore {
-    fn default() -> Self {
-        Self::new()
+    fn chains(&self) -> ShardedLockReadGuard<'_, Chains> {
+        self.chains.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn append_in(
+        &self,
+        chains: ShardedLockReadGuard<'_, Chains>,
+        chain: &str,
+        expected: Head,
+        frame: &Frame,
+    ) -> Result<(), Error> {
+        if let Some(log) = chains.get(chain) {
+            return log.append(expected, frame);
+        }
+        drop(chains);
+        let mut chains = self.chains.write().unwrap_or_else(PoisonError::into_inner);
+        chains.entry(chain.into()).or_default().append(expected, frame)
     }
 }
 
@@ -37,77 +67,98 @@ impl fmt::Debug for MemoryStore {
     }
 }
 
-impl Store for MemoryStore {
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error> {
-        let shared = match self.chains.get(chain) {
-            Some(shared) => shared,
-            None => self.chains.entry(chain.to_owned()).or_default().downgrade(),
-        };
-        let mut frames = shared.write();
-        if frames.last().map_or(Head::EMPTY, Frame::head) != expected {
+impl Log {
+    fn goes_past(&self, seq: u64) -> bool {
+        self.last.load(Ordering::Acquire) > seq
+    }
+
+    fn append(&self, expected: Head, frame: &Frame) -> Result<(), Error> {
+        let mut pages = self.pages.lock();
+        if pages.head().unwrap_or(Head::EMPTY) != expected {
             return Err(Error::Conflict);
         }
-        frames.push(frame);
+        pages.push(frame);
+        self.last.store(frame.head().seq(), Ordering::Release);
         Ok(())
+    }
+}
+
+impl Store for MemoryStore {
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error> {
+        self.append_in(self.chains(), chain, expected, frame)
+    }
+
+    fn append_if(
+        &self,
+        premise: Premise<'_>,
+        chain: &str,
+        expected: Head,
+        frame: &Frame,
+    ) -> Result<(), Error> {
+        let chains = self.chains();
+        if chains.get(premise.chain).is_some_and(|log| log.goes_past(premise.seq)) {
+            return Err(Error::Conflict);
+        }
+        self.append_in(chains, chain, expected, frame)
     }
 
     fn read(&self, chain: &str, after: u64, limit: usize) -> Result<Vec<Frame>, Error> {
-        let Some(shared) = self.chains.get(chain) else { return Ok(Vec::new()) };
-        let frames = shared.read();
-        // Most readers are up to date, and need no search.
-        if frames.last().is_none_or(|last| last.head().seq() <= after) {
-            return Ok(Vec::new());
+        match self.chains().get(chain) {
+            Some(log) if log.goes_past(after) => log.pages.lock().read(after, limit),
+            _ => Ok(Vec::new()),
         }
-        let seen = frames.partition_point(|frame| frame.head().seq() <= after);
-        Ok(frames.iter().skip(seen).take(limit).cloned().collect())
     }
 
     fn heads(&self) -> Result<BTreeMap<String, Head>, Error> {
-        Ok(self
-            .chains
+        let chains = self.chains();
+        Ok(chains
             .iter()
-            .filter_map(|chain| Some((chain.key().clone(), chain.read().last()?.head())))
+            .filter_map(|(name, log)| Some((name.to_string(), log.pages.lock().head()?)))
             .collect())
     }
 
     fn prune(&self, keep_from: &BTreeMap<String, u64>) -> Result<(), Error> {
-        for (chain, &first) in keep_from {
-            if let Some(shared) = self.chains.get(chain) {
-                let mut frames = shared.write();
-                let last = frames.last().map_or(0, |frame| frame.head().seq());
-                frames.retain(|frame| frame.head().seq() >= first.min(last));
-                frames.shrink_to_fit();
-            }
+        let chains = self.chains();
+        keep_from.iter().try_for_each(|(chain, &first)| {
+            chains.get(&**chain).map_or(Ok(()), |log| log.pages.lock().prune(first))
+        })
+    }
+
+    fn tidy(&self, chain: &str) {
+        if let Some(log) = self.chains().get(chain) {
+            log.pages.lock().tidy();
         }
-        Ok(())
     }
 }
 
 impl Vault for MemoryStore {
     fn put(&self, session: &str, name: &str, value: &[u8]) -> Result<(), Error> {
-        self.values.entry(session.to_owned()).or_default().insert(name.to_owned(), value.to_vec().into());
+        let (name, value) = (name.to_owned(), value.to_vec().into());
+        self.values.lock().entry(session.to_owned()).or_default().insert(name, value);
         Ok(())
     }
 
     fn get_or_put(&self, session: &str, name: &str, value: &[u8]) -> Result<Vec<u8>, Error> {
-        let mut values = self.values.entry(session.to_owned()).or_default();
+        let mut sessions = self.values.lock();
+        let values = sessions.entry(session.to_owned()).or_default();
         Ok(values.entry(name.to_owned()).or_insert_with(|| value.to_vec().into()).to_vec())
     }
 
     fn get(&self, session: &str, name: &str) -> Result<Option<Vec<u8>>, Error> {
-        Ok(self.values.get(session).and_then(|values| Some(values.get(name)?.to_vec())))
+        Ok(self.values.lock().get(session).and_then(|values| Some(values.get(name)?.to_vec())))
     }
 
     fn erase(&self, session: &str, name: &str) -> Result<(), Error> {
-        self.values.remove_if_mut(session, |_, values| {
-            values.remove(name);
-            values.is_empty()
-        });
+        let mut sessions = self.values.lock();
+        if sessions.get_mut(session).is_some_and(|values| values.remove(name).is_some() && values.is_empty())
+        {
+            sessions.remove(session);
+        }
         Ok(())
     }
 
     fn erase_session(&self, session: &str) -> Result<(), Error> {
-        self.values.remove(session);
+        self.values.lock().remove(session);
         Ok(())
     }
 }

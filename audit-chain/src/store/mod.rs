@@ -1,7 +1,9 @@
 mod batch;
 mod file;
+mod file_vault;
 mod folder;
 mod memory;
+mod pages;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "sqlite")]
@@ -27,10 +29,49 @@ pub enum Durability {
     ProcessCrash,
 }
 
+/// What a writer took for granted of another chain: that it has no entry past a position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Premise<'a> {
+    /// The chain's name.
+    pub chain: &'a str,
+    /// The position of the last entry that the writer knew.
+    pub seq: u64,
+}
+
+impl<'a> Premise<'a> {
+    /// That `chain` has no entry past `seq`.
+    pub fn new(chain: &'a str, seq: u64) -> Self {
+        Self { chain, seq }
+    }
+
+    /// One that cannot fail, which makes `append_if` a plain append.
+    fn vacuous(chain: &'a str) -> Self {
+        Self::new(chain, u64::MAX)
+    }
+
+    /// Asks the store whether it still holds.
+    pub fn holds(self, store: &(impl Store + ?Sized)) -> Result<bool, Error> {
+        Ok(store.read(self.chain, self.seq, 1)?.is_empty())
+    }
+}
+
 /// Keeps named chains of frames. It need not understand them: [`Chain`](crate::Chain) checks what it reads.
 pub trait Store: Debug + Send + Sync {
     /// Adds `frame` if the chain's head is `expected`, in one atomic step, and else fails with [`Error::Conflict`].
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error>;
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error>;
+
+    /// Like [`append`](Self::append), but it is also a conflict if `premise` had failed before the call began.
+    /// A store that tests both in one step saves the writer a read.
+    fn append_if(
+        &self,
+        premise: Premise<'_>,
+        chain: &str,
+        expected: Head,
+        frame: &Frame,
+    ) -> Result<(), Error> {
+        if premise.holds(self)? { self.append(chain, expected, frame) } else { Err(Error::Conflict) }
+    }
 
     /// The first `limit` frames whose position is past `after`, in order.
     fn read(&self, chain: &str, after: u64, limit: usize) -> Result<Vec<Frame>, Error>;
@@ -40,6 +81,9 @@ pub trait Store: Debug + Send + Sync {
 
     /// Drops each named chain's frames before the given position, but never its last.
     fn prune(&self, keep_from: &BTreeMap<String, u64>) -> Result<(), Error>;
+
+    /// Does any upkeep of `chain` that appends have put off. A store must not rely on being asked to.
+    fn tidy(&self, _chain: &str) {}
 }
 
 /// Keeps raw values that must last but must not enter the journal, where they could never be erased.
@@ -59,6 +103,11 @@ pub trait Vault: Debug + Send + Sync {
     /// Erases all of a session's values.
     fn erase_session(&self, session: &str) -> Result<(), Error>;
 }
+
+/// A journal with its vault, as each store here is. As `Arc<dyn Storage>`, one can be chosen at run time.
+pub trait Storage: Store + Vault {}
+
+impl<T: Store + Vault> Storage for T {}
 
 /// A frame's position and hash, from the columns of a table.
 #[cfg(any(feature = "sqlite", feature = "postgres"))]

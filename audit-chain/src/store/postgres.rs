@@ -1,6 +1,5 @@
 use std::{
     collections::{BTreeMap, HashMap, hash_map},
-    error::Error as _,
     fmt,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
@@ -14,33 +13,43 @@ use postgres::{
 };
 
 use super::{head_from_row, sql_int};
-use crate::{Durability, Error, Frame, Head, Store, Vault, entry::check_version};
+use crate::{Durability, Error, Frame, Head, Premise, Store, Vault, entry::check_version};
 
 const CONNECTIONS: usize = 8;
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The lock keeps replicas that start together from creating the tables twice. Its number is arbitrary.
+/// `IF NOT EXISTS` alone would need the right to create tables even where there is nothing to create.
+/// The lock keeps replicas that start together from creating them twice. Its number is arbitrary.
 const SCHEMA: &str = "
-    SELECT pg_advisory_xact_lock(7023193718592);
-    CREATE TABLE IF NOT EXISTS audit_format (version integer NOT NULL);
-    INSERT INTO audit_format SELECT 1 WHERE NOT EXISTS (SELECT FROM audit_format);
-    CREATE TABLE IF NOT EXISTS audit_heads (chain text PRIMARY KEY, seq bigint NOT NULL, hash bytea NOT NULL);
-    CREATE TABLE IF NOT EXISTS audit_entries (
-        chain text, seq bigint, hash bytea NOT NULL, body bytea NOT NULL, PRIMARY KEY (chain, seq)
-    );
-    CREATE TABLE IF NOT EXISTS audit_vault (session bytea, name bytea, value bytea NOT NULL, PRIMARY KEY (session, name));";
+    DO $$ BEGIN IF to_regclass('audit_format') IS NULL THEN
+        PERFORM pg_advisory_xact_lock(7023193718592);
+        CREATE TABLE IF NOT EXISTS audit_format (version integer NOT NULL);
+        INSERT INTO audit_format SELECT 1 WHERE NOT EXISTS (SELECT FROM audit_format);
+        CREATE TABLE IF NOT EXISTS audit_heads (chain text PRIMARY KEY, seq bigint NOT NULL, hash bytea NOT NULL);
+        CREATE TABLE IF NOT EXISTS audit_entries (
+            chain text, seq bigint, hash bytea NOT NULL, body bytea NOT NULL, PRIMARY KEY (chain, seq)
+        );
+        CREATE TABLE IF NOT EXISTS audit_vault (
+            session bytea, name bytea, value bytea NOT NULL, PRIMARY KEY (session, name)
+        );
+    END IF; END $$";
 
-/// One statement, so one round trip: the entry is inserted only if the head's row moves.
+/// By default, a statement waits for a lock for ever.
+const SESSION: &str = "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '30s'";
+
+/// One statement, so one round trip: the entry is inserted only if the premise holds and the head's row moves.
 const APPEND: &str = "
     WITH moved AS (
         INSERT INTO audit_heads
-        SELECT $1, $2, $3 WHERE $2::bigint = 1 OR EXISTS (SELECT FROM audit_heads WHERE chain = $1)
+        SELECT $1, $2, $3 WHERE ($2::bigint = 1 OR EXISTS (SELECT FROM audit_heads WHERE chain = $1))
+        AND NOT EXISTS (SELECT FROM audit_heads WHERE chain = $6 AND seq > $7)
         ON CONFLICT (chain) DO UPDATE SET seq = $2, hash = $3 WHERE audit_heads.hash = $5
         RETURNING chain, seq, hash
     )
     INSERT INTO audit_entries SELECT chain, seq, hash, $4 FROM moved RETURNING seq";
 
-type Connector = dyn Fn() -> Result<Client, postgres::Error> + Send + Sync;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+type Connector = dyn Fn() -> Result<Client, BoxError> + Send + Sync;
 
 /// A [`Store`] and [`Vault`] in PostgreSQL, for several machines. It reconnects after a failure.
 ///
@@ -58,7 +67,8 @@ struct Connection {
 }
 
 impl PostgresStore {
-    /// Connects without TLS, given a `postgresql://` URL or `key=value` pairs, and creates the tables.
+    /// Connects without TLS, given a `postgresql://` URL or `key=value` pairs, and creates the tables if
+    /// they are missing. A role that may only read them can verify the journal.
     pub fn connect(parameters: &str, durability: Durability) -> Result<Self, Error> {
         let mut config: Config = parameters.parse().map_err(describe)?;
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT));
@@ -67,12 +77,12 @@ impl PostgresStore {
     }
 
     /// Like [`connect`](Self::connect), with your own way to make each connection: for TLS, or short-lived passwords.
-    pub fn with_connector(
-        connector: impl Fn() -> Result<Client, postgres::Error> + Send + Sync + 'static,
+    pub fn with_connector<E: Into<BoxError>>(
+        connector: impl Fn() -> Result<Client, E> + Send + Sync + 'static,
         durability: Durability,
     ) -> Result<Self, Error> {
-        let store =
-            Self { connector: Box::new(connector), durability, pool: Default::default(), turn: 0.into() };
+        let connector = Box::new(move || connector().map_err(Into::into));
+        let store = Self { connector, durability, pool: Default::default(), turn: 0.into() };
         store.with(|connection| connection.client.batch_execute(SCHEMA))?;
         for row in store.query("SELECT version FROM audit_format", &[])? {
             check_version(column::<i32>(&row, 0)?.cast_unsigned())?;
@@ -80,12 +90,10 @@ impl PostgresStore {
         Ok(store)
     }
 
-    fn open(&self) -> Result<Connection, postgres::Error> {
+    fn open(&self) -> Result<Connection, BoxError> {
         let mut client = (self.connector)()?;
         let synchronous = if self.durability == Durability::PowerLoss { "on" } else { "off" };
-        client.batch_execute(&format!(
-            "SET synchronous_commit = {synchronous}; SET default_transaction_isolation = 'read committed'"
-        ))?;
+        client.batch_execute(&format!("{SESSION}; SET synchronous_commit = {synchronous}"))?;
         Ok(Connection { client, statements: HashMap::new() })
     }
 
@@ -99,7 +107,7 @@ impl PostgresStore {
             // What broke this connection has probably broken the others.
             let value = work(&mut connection).inspect_err(|_| self.close_idle())?;
             *slot = Some(connection);
-            Ok(value)
+            Ok::<_, BoxError>(value)
         };
         off_runtime(run)?.map_err(describe)
     }
@@ -135,7 +143,8 @@ fn off_runtime<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
 }
 
 /// The client's own message is only a category, such as "db error".
-fn describe(error: postgres::Error) -> Error {
+fn describe(error: impl Into<BoxError>) -> Error {
+    let error = error.into();
     Error::store(match error.source() {
         Some(cause) => format!("PostgreSQL: {error}: {cause}"),
         None => format!("PostgreSQL: {error}"),
@@ -151,12 +160,22 @@ fn head(row: &Row) -> Result<Head, Error> {
 }
 
 impl Store for PostgresStore {
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error> {
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error> {
+        self.append_if(Premise::vacuous(chain), chain, expected, frame)
+    }
+
+    fn append_if(
+        &self,
+        premise: Premise<'_>,
+        chain: &str,
+        expected: Head,
+        frame: &Frame,
+    ) -> Result<(), Error> {
         let (seq, hash, prev) = (sql_int(frame.head().seq()), frame.head().hash(), expected.hash());
-        let inserted = self.query(
-            APPEND,
-            &[&chain, &seq, &hash.as_bytes().as_slice(), &frame.body(), &prev.as_bytes().as_slice()],
-        )?;
+        let (hash, prev, known) =
+            (hash.as_bytes().as_slice(), prev.as_bytes().as_slice(), sql_int(premise.seq));
+        let inserted =
+            self.query(APPEND, &[&chain, &seq, &hash, &frame.body(), &prev, &premise.chain, &known])?;
         if inserted.is_empty() { Err(Error::Conflict) } else { Ok(()) }
     }
 

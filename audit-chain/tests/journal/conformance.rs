@@ -10,8 +10,11 @@ for_stores!([memory, file, sqlite, postgres] {
     a_refusal_is_read_back_whole,
     a_stale_writer_conflicts_and_catches_up,
     a_head_that_the_store_never_had_is_not_a_race,
+    an_append_whose_premise_has_failed_conflicts,
     racing_writers_lose_nothing,
     long_chains_are_read_in_pages,
+    a_long_chain_is_pruned_at_any_entry,
+    each_of_many_chains_keeps_to_itself,
     pruning_keeps_verification_and_resumption,
     the_vault_keeps_and_erases,
     replicas_agree_on_one_value,
@@ -63,8 +66,23 @@ fn a_head_that_the_store_never_had_is_not_a_race(site: &Site) {
     let frames = elsewhere.read("a", 0, 2).unwrap();
     for notes in [&[][..], &["another one"]] {
         write(site.open(), "a", notes);
-        assert!(matches!(site.open().append("a", frames[0].head(), frames[1].clone()), Err(Error::Conflict)));
+        assert!(matches!(site.open().append("a", frames[0].head(), &frames[1]), Err(Error::Conflict)));
     }
+}
+
+fn an_append_whose_premise_has_failed_conflicts(site: &Site) {
+    let mut ours = write(site.open(), "a", &[]);
+    ours.append_if(Premise::new("unwritten", 0), &note("first")).unwrap();
+    for known in 0..2 {
+        write(site.open(), "b", &["news"]);
+        write(site.open(), "c", &["elsewhere"; 3]);
+        assert!(matches!(ours.append_if(Premise::new("b", known), &note("stale")), Err(Error::Conflict)));
+        ours.append_if(Premise::new("b", known + 1), &note("informed")).unwrap();
+    }
+    write(site.open(), "a", &["theirs"]);
+    assert!(matches!(ours.append_if(Premise::new("b", u64::MAX), &note("late")), Err(Error::Conflict)));
+    assert_eq!(read(site.open(), "a"), ["first", "informed", "informed", "theirs"]);
+    assert_eq!(Chain::names(&*site.open()).unwrap(), ["a", "b", "c"]);
 }
 
 fn racing_writers_lose_nothing(site: &Site) {
@@ -90,6 +108,32 @@ fn long_chains_are_read_in_pages(site: &Site) {
     assert_eq!(read(site.open(), "a").len(), 300);
     let page = site.open().read("a", 10, 2).unwrap();
     assert_eq!(page.iter().map(|frame| frame.head().seq()).collect::<Vec<_>>(), [11, 12]);
+}
+
+fn a_long_chain_is_pruned_at_any_entry(site: &Site) {
+    let (long, store) = ("x".repeat(500), site.open());
+    let chain = write(store.clone(), "a", &[long.as_str(); 300]);
+    let all = store.read("a", 0, 1000).unwrap();
+    chain.tidy();
+    assert_eq!((all.len(), &store.read("a", 0, 1000).unwrap()), (300, &all));
+    for first in [2, 170, 300, 1000] {
+        site.open().prune(&[("a".to_owned(), first)].into()).unwrap();
+        assert_eq!(site.open().read("a", 0, 1000).unwrap(), all[first.min(300) as usize - 1..]);
+    }
+}
+
+fn each_of_many_chains_keeps_to_itself(site: &Site) {
+    let names = ["b", "a", "ab"];
+    for round in ["one", "two", "three"] {
+        names.iter().for_each(|name| drop(write(site.open(), name, &[round])));
+    }
+    site.open().prune(&[("a".to_owned(), u64::MAX), ("absent".to_owned(), 2)].into()).unwrap();
+    let positions = |name, after| -> Vec<_> {
+        site.open().read(name, after, 10).unwrap().iter().map(|frame| frame.head().seq()).collect()
+    };
+    assert_eq!(names.map(|name| positions(name, 0)), [vec![1, 2, 3], vec![3], vec![1, 2, 3]]);
+    assert!(positions("b", u64::MAX).is_empty() && positions("absent", 0).is_empty());
+    assert_eq!(Chain::names(&*site.open()).unwrap(), ["a", "ab", "b"]);
 }
 
 fn pruning_keeps_verification_and_resumption(site: &Site) {

@@ -164,3 +164,22 @@ fn a_store_that_was_put_back_is_not_mistaken_for_a_race() {
     fs::write(site.dir.path().join(FileStore::JOURNAL), "").unwrap();
     assert_fails(chain.append(&note("two")), r#"entry 1 of chain "a": it is missing"#);
 }
+
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "needs PostgreSQL: run under scripts/with-postgres"]
+fn a_postgres_role_that_may_only_read_can_verify() {
+    let (site, role) = (Site::new("postgres"), format!("auditor_{}", fastrand::u64(..)));
+    write(site.open(), "a", &["one"]);
+    admin(&format!("CREATE ROLE {role} LOGIN PASSWORD 'test' IN ROLE pg_read_all_data"));
+    let store = open(&format!("{} user={role} password=test", site.address)).unwrap();
+    assert_eq!(Verifier::new().store(&*store).unwrap().entries(), 1);
+    assert_fails(store.put("a", "name", b"value"), "permission denied");
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+fn a_connector_may_fail_in_its_own_way() {
+    let store = PostgresStore::with_connector(|| Err("no password was issued"), Durability::PowerLoss);
+    assert_fails(store, "no password was issued");
+}

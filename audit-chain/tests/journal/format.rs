@@ -52,7 +52,7 @@ fn a_store_of_a_newer_version_is_refused_by_name() {
     assert_fails(open(&site.address), "version 2");
 
     let store = Arc::new(MemoryStore::new());
-    store.append("a", Head::EMPTY, Frame::new(Head::new(1, [0; 32].into()), [2])).unwrap();
+    store.append("a", Head::EMPTY, &Frame::new(Head::new(1, [0; 32].into()), [2])).unwrap();
     assert_fails(Verifier::new().store(&*store), "version 2");
 
     #[cfg(feature = "sqlite")]
@@ -87,16 +87,37 @@ fn files_read_the_same_as_editors_save_them() {
 fn f19_text_is_cut_on_a_character_boundary_and_digested_whole() {
     let key = DigestKey::new(&[7; 32]);
     for prefix in ["", "a", "ab"] {
-        let [one, other] = ["1", "2"].map(|end| {
-            let text = format!("{prefix}{}{end}", "語".repeat(2000));
-            let digest = key.digest(text.as_bytes());
-            Excerpt::new(text, digest)
-        });
+        let texts = ["1", "2"].map(|end| format!("{prefix}{}{end}", "語".repeat(2000)));
+        let [one, other] = texts.each_ref().map(|text| Excerpt::new(text, usize::MAX, &key));
+        assert_eq!(one.digest(), Some(key.digest(texts[0].as_bytes())));
         assert!(one.is_cut() && (4094..=4096).contains(&one.text().len()));
         assert_eq!(one.text(), other.text());
         assert_ne!(one.digest(), other.digest());
     }
     assert_ne!(key.digest(b"1234"), DigestKey::new(&[8; 32]).digest(b"1234"));
+}
+
+#[test]
+fn a_value_that_is_kept_whole_has_no_digest() {
+    let store = Arc::new(MemoryStore::new());
+    let whole = Excerpt::new("four", 4, &DigestKey::new(&[7; 32]));
+    assert_eq!((whole.text(), whole.is_cut(), whole.digest()), ("four", false, None));
+    Chain::new(store.clone(), "a").unwrap().append(&Record::new(at(1), "check").arguments(whole)).unwrap();
+    let vector = include_str!("../vectors/whole-value.jsonl");
+    assert_eq!(export(&Notary::new(store, key(1))), vector);
+    assert_eq!(verify(vector).unwrap().entries(), 1);
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn a_chain_in_sqlite_cannot_run_into_the_next() {
+    let site = Site::new("sqlite");
+    let at = |seq| Frame::new(Head::new(seq, [1; 32].into()), []);
+    site.open().append("a", Head::EMPTY, &at((1 << 35) - 1)).unwrap();
+    assert_fails(
+        site.open().append("a", at((1 << 35) - 1).head(), &at(1 << 35)),
+        "fewer than 34359738368 entries",
+    );
 }
 
 #[test]

@@ -107,14 +107,14 @@ pub(crate) fn note(text: &str) -> Record<'_> {
 
 /// A record with every field set.
 pub(crate) fn refusal() -> Record<'static> {
-    let excerpt = |text: &'static str| Excerpt::new(text, DigestKey::new(&[7; 32]).digest(text.as_bytes()));
+    let (key, arguments) = (DigestKey::new(&[7; 32]), r#"{"command":"echo 語\n"}"#);
     Record::new(at(1), "check")
         .agent("coder")
         .permission_set("default")
         .session("a")
         .tool("bash")
-        .arguments(excerpt(r#"{"command":"echo 語\n"}"#))
-        .result(excerpt("refused\0 at length").cut_to(8))
+        .arguments(Excerpt::redacted(arguments, key.digest(arguments.as_bytes())))
+        .result(Excerpt::new("refused\0 at length", 8, &key))
         .outcome("deny")
         .duration(Duration::from_micros(300))
         .label("untrusted, secret")

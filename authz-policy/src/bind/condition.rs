@@ -1,6 +1,7 @@
 use cap_pattern::Pattern;
 use fava_graph::Fact;
-use globset::{Glob, GlobSet};
+use globset::Glob;
+use regex::bytes::RegexSetBuilder;
 use serde_json::Value;
 
 use super::{Binder, not_empty};
@@ -44,7 +45,7 @@ impl Binder<'_> {
         }
         all.extend(self.session_conditions(when, place)?);
         not_empty("when", &all, place)?;
-        Ok(Condition::All(all))
+        Ok(all.try_into().map_or_else(Condition::All, |[only]: [_; 1]| only))
     }
 
     fn session_conditions(&mut self, when: &When, place: &Place) -> Result<Vec<Condition>, PolicyError> {
@@ -109,7 +110,9 @@ fn tests(when: &When, place: &Place) -> Result<Vec<Test>, PolicyError> {
     if let Some(globs) = &when.glob {
         let globs: Result<Vec<_>, _> =
             not_empty("glob", globs, place)?.iter().map(|glob| Glob::new(glob)).collect();
-        tests.push(Test::Glob(globs.and_then(GlobSet::new).map_err(|error| place.error(error))?));
+        let globs = globs.map_err(|error| place.error(error))?;
+        let set = RegexSetBuilder::new(globs.iter().map(Glob::regex)).dot_matches_new_line(true).build();
+        tests.push(Test::Glob(set.map_err(|error| place.error(error))?));
     }
     tests.extend(when.regex.clone().map(|regex| Test::Regex(regex.0)));
     Ok(tests)

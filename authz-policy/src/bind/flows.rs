@@ -1,4 +1,4 @@
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use fava_graph::{Condition, Constraint, Evidence, Rules, RulesBuilder, Source};
 use ifc_lattice::{Label, Mark, WriteRuling};
@@ -9,7 +9,7 @@ use crate::{
     error::{Place, nearest},
     flows::{FlowRule, result_name},
     reason::Citation,
-    tool::Tool,
+    tool::Tools,
 };
 
 /// The graph's constraints and the policy's side of each, in the same order.
@@ -27,10 +27,7 @@ impl Flows {
 }
 
 impl Binder<'_> {
-    pub(super) fn flows(
-        &mut self,
-        tools: &HashMap<String, Tool>,
-    ) -> Result<(Arc<Rules>, Vec<FlowRule>), PolicyError> {
+    pub(super) fn flows(&mut self, tools: &Tools) -> Result<(Arc<Rules>, Vec<FlowRule>), PolicyError> {
         let mut flows = Flows::default();
         let given = self.label_sources(tools, &mut flows.graph)?;
         self.forbidden_flows(&given, &mut flows)?;
@@ -52,11 +49,7 @@ impl Binder<'_> {
     }
 
     /// Returns every mark that something can give.
-    fn label_sources(
-        &self,
-        tools: &HashMap<String, Tool>,
-        graph: &mut RulesBuilder,
-    ) -> Result<Vec<Mark>, PolicyError> {
+    fn label_sources(&self, tools: &Tools, graph: &mut RulesBuilder) -> Result<Vec<Mark>, PolicyError> {
         let mut given = LEVELS.to_vec();
         given.extend(
             tools.values().flat_map(|tool| tool.returns.iter().flatten()).map(|label| label.mark.clone()),

@@ -6,10 +6,11 @@ mod flows;
 mod protection;
 mod provenance;
 mod scan;
+pub(crate) mod slips;
 
-use std::{collections::HashMap, fmt, path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
-use cap_pattern::{Kind, Pattern};
+use cap_pattern::{Capability, Kind, Pattern};
 use content_scan::Detector;
 use fava_graph::Fact;
 use fava_ir::Phrase;
@@ -19,12 +20,11 @@ use crate::{
     Policy, PolicyError, Rulebook, Verdict, Watch,
     access::{Access, Ring},
     error::Place,
-    flows::untrusted_by_default,
     format::{File, Level, Located, RuleList, When},
     policy::Layer,
     reason::Citation,
     selector::{Selector, Selectors},
-    tool::{MODEL_TOOL, Tool},
+    tool::{MODEL_TOOL, Tool, Tools},
 };
 
 /// Where a policy is to apply.
@@ -68,6 +68,7 @@ type Rules = Vec<(Vec<Pattern>, Selector)>;
 
 impl Policy {
     /// Resolves the policy's paths in a setting, and indexes its rules.
+    #[doc(hidden)]
     pub fn bind(&self, setting: &Setting) -> Result<Rulebook, PolicyError> {
         let mut binder = Binder {
             policy: self,
@@ -95,15 +96,13 @@ impl Policy {
         let analyzer = analyzer
             .watch(restricted.chain(flows.sources().iter().map(|source| &source.on)).chain(sinks).cloned());
         let withholds = tools.values().any(|tool| tool.withholds);
-        let (name, untrusted) = (self.name.clone(), untrusted_by_default());
         Ok(Rulebook {
-            name,
+            name: self.name.clone(),
             requires_confinement: self.last(|file| file.require_confinement).is_some_and(|(_, set)| set),
             analyzer,
             tools,
             access,
             trusted,
-            untrusted,
             clearance,
             flows,
             flow_rules,
@@ -155,14 +154,15 @@ impl Policy {
     }
 
     /// A later layer's declaration replaces an earlier one's.
-    fn tools(&self) -> Result<HashMap<String, Tool>, PolicyError> {
-        let mut tools = HashMap::from_iter(Tool::model().map(|model| (MODEL_TOOL.into(), model)));
+    fn tools(&self) -> Result<Tools, PolicyError> {
+        let mut tools = Tools::from_iter(Tool::model().map(|model| (MODEL_TOOL.into(), model)));
         tools.extend(Tool::command());
         for layer in self.layers.iter() {
             for (name, entry) in &layer.file.tools {
                 tools.insert(name.clone(), Tool::new(entry, layer.place(entry))?);
             }
         }
+        tools.iter_mut().for_each(|(name, tool)| tool.itself = Some(Capability::tool(name)));
         Ok(tools)
     }
 }
@@ -176,6 +176,12 @@ struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     fn anchor(&self, patterns: &[Pattern], place: &Place) -> Result<Vec<Pattern>, PolicyError> {
+        patterns.iter().try_for_each(|pattern| slips::check(pattern, place))?;
+        self.anchor_exactly(patterns, place)
+    }
+
+    /// For patterns that no one typed, and that may name any file.
+    fn anchor_exactly(&self, patterns: &[Pattern], place: &Place) -> Result<Vec<Pattern>, PolicyError> {
         patterns
             .iter()
             .map(|pattern| self.analyzer.anchor(pattern).map_err(|error| place.error(error)))

@@ -34,7 +34,7 @@ impl Binder<'_> {
         let protect = |glob: &String| {
             let parsed: Result<Vec<Pattern>, _> =
                 ["write", "delete"].iter().map(|access| format!("file:{access}:{glob}").parse()).collect();
-            let patterns = self.anchor(&parsed.map_err(|error| place.error(error))?, &place)?;
+            let patterns = self.anchor_exactly(&parsed.map_err(|error| place.error(error))?, &place)?;
             let name = patterns.first().map_or("", Pattern::as_str).trim_start_matches("file:write:");
             let name = name.trim_start_matches("**").trim_end_matches("/**");
             let except =

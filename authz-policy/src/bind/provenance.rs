@@ -1,5 +1,3 @@
-use std::collections::HashMap;
-
 use cap_pattern::{Capability, Pattern};
 use fava_ir::{Phrase, Posture};
 
@@ -8,11 +6,11 @@ use crate::{
     PolicyError,
     error::Place,
     provenance::{Kind, Provenance},
-    tool::Tool,
+    tool::Tools,
 };
 
 impl Binder<'_> {
-    pub(super) fn provenance(&self, tools: &HashMap<String, Tool>) -> Result<Provenance, PolicyError> {
+    pub(super) fn provenance(&self, tools: &Tools) -> Result<Provenance, PolicyError> {
         let mut provenance =
             Provenance { workspace: self.analyzer.workspace().into(), ..Provenance::default() };
         for (place, table) in self.policy.each(|file| file.provenance.as_slice()) {
@@ -59,7 +57,9 @@ impl Binder<'_> {
     }
 
     fn parse(&self, pattern: &str, place: &Place) -> Result<Pattern, PolicyError> {
-        pattern.parse().and_then(|pattern| self.analyzer.anchor(&pattern)).map_err(|error| place.error(error))
+        let pattern = pattern.parse().map_err(|error| place.error(error))?;
+        super::slips::check(&pattern, place)?;
+        self.analyzer.anchor(&pattern).map_err(|error| place.error(error))
     }
 }
 

@@ -137,7 +137,7 @@ impl<'a> Outline<'a> {
         Some(Reading {
             uses: uses.collect(),
             is_doubtful: call.doubts().next().is_some(),
-            returns: self.rulebook.returns(&call).labels.into_iter().map(|label| label.mark).collect(),
+            returns: self.rulebook.returns(&call).labels().into_iter().map(|label| label.mark).collect(),
             tests: names(plan.tests()),
             voids: names(plan.voids()),
         })
@@ -169,6 +169,7 @@ fn spoken(phrase: &Phrase) -> String {
 fn properties(policy: &Policy, rulebook: &Rulebook) -> Result<Vec<Property>, PolicyError> {
     let bind = |(place, crate::format::property::Property(claim)): (crate::error::Place, &_)| {
         let anchor = |patterns: &[Pattern]| -> Result<Vec<_>, _> {
+            patterns.iter().try_for_each(|pattern| crate::bind::slips::check(pattern, &place))?;
             patterns
                 .iter()
                 .map(|pattern| rulebook.anchor(pattern).map_err(|error| place.error(error)))

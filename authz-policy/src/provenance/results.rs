@@ -73,7 +73,7 @@ impl Provenance {
             unsteered: !untrusted
                 || queries.iter().all(|query| origins.is_users_query(query) || self.knows(origins, query)),
             named: !names.is_empty()
-                && !call.reads().iter().any(|read| is_authored(origins, read.target()))
+                && !call.reads().any(|read| is_authored(origins, read.target()))
                 && names.iter().all(|(kind, name)| is_named(kind, name)),
             site: page.map(|(_, url)| Kind::Site.canonical(url)),
             echoes: queries.iter().flat_map(|query| self.supplied(origins, query)).collect(),

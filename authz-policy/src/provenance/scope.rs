@@ -62,7 +62,7 @@ impl Provenance {
             .map(std::ptr::from_ref)
             .collect();
         let asked = |effect| reached.contains(&std::ptr::from_ref(effect)) || asked(effect);
-        let reason = |effect| {
+        let reason = |effect: &Capability| {
             Reason::new(Verdict::Ask, ReasonKind::OutOfScope, effect, "the task did not ask for this")
                 .advising(because)
         };

@@ -54,13 +54,22 @@ impl Voucher<'_> {
 #[non_exhaustive]
 pub struct Vouching {
     /// One for each target that nobody vouches for.
-    pub reasons: Vec<Reason>,
+    pub(crate) reasons: Vec<Reason>,
     /// To learn if the call runs: what it supplies can never come back as vouched.
     pub if_run: Lesson,
     /// To learn instead if a person approves these targets for the session.
-    pub if_approved: Option<Lesson>,
+    if_approved: Option<Lesson>,
     /// What its result may vouch for.
     pub outlook: Outlook,
+}
+
+impl Vouching {
+    /// A person approves these targets for the session.
+    pub fn approve(&mut self) {
+        if let Some(lesson) = self.if_approved.take() {
+            self.if_run = lesson;
+        }
+    }
 }
 
 impl Provenance {

@@ -10,7 +10,7 @@ use crate::support::*;
 fn excess(parents: &[&str], child: &str) -> Option<String> {
     match delegable(parents).delegate(&key(2), &grant(3, &[child]), at(0)) {
         Ok(token) => verifier().verify(token.as_str(), at(0)).map(|_| None).unwrap(),
-        Err(Error::Delegation { link: 1, violation: Violation::Capability { witness, .. } }) => {
+        Err(Error::Delegation { link: 1, violation: Violation::Capability { witness, .. }, .. }) => {
             Some(witness.to_string())
         }
         Err(error) => panic!("{error}"),
@@ -75,7 +75,7 @@ fn depth_is_counted() {
     }
     verifier().verify(token.as_str(), at(0)).unwrap();
     let error = token.delegate(&key(4), &pass_on(5, 0), at(0)).unwrap_err();
-    assert!(matches!(error, Error::Delegation { link: 3, violation: Violation::NotDelegable }));
+    assert!(matches!(error, Error::Delegation { link: 3, violation: Violation::NotDelegable, .. }));
     let shallow = builder().max_depth(1).build().unwrap();
     assert_eq!(refusal(shallow.verify(token.as_str(), at(0))), "the limit of 1 delegations is exceeded");
 }

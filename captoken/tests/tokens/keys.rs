@@ -28,8 +28,19 @@ fn a_key_file_is_private_standard_and_never_replaced() {
 
 #[test]
 fn a_key_file_saved_by_an_editor_is_the_same_key() {
-    let text = format!("\u{feff}{}\r\n\r\n", pem().join("\r\n"));
-    assert_eq!(SigningKey::from_pem(&text).unwrap().did(), key(1).did());
+    for line_end in ["\r\n", "  \n", "\t\r\n    "] {
+        let text = format!("\u{feff}{}{line_end}{line_end}", pem().join(line_end));
+        assert_eq!(SigningKey::from_pem(&text).unwrap().did(), key(1).did());
+    }
+}
+
+#[test]
+fn a_key_file_past_the_limit_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, format!("{:>4096}", pem().join("\n"))).unwrap();
+    assert_eq!(SigningKey::load(&file).unwrap().did(), key(1).did());
+    fs::write(&file, format!("{:>4097}", pem().join("\n"))).unwrap();
+    assert!(refusal(SigningKey::load(&file)).contains("limit of 4096 bytes"));
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn a_child_cannot_act_as_its_parent_by_cutting_the_chain() {
 
 #[test]
 fn a_full_guard_refuses_then_recovers_and_a_clock_set_back_revives_nothing() {
-    let verifier = builder().replay_guard(Arc::new(MemoryReplayGuard::new(1))).build().unwrap();
+    let verifier = builder().replay_guard(Arc::new(MemoryReplayGuard::with_capacity(1))).build().unwrap();
     let verified = verifier.verify(delegable(&[]).as_str(), at(0)).unwrap();
     let first = prove(&verified, 0);
     verified.check_proof(&first, call(), at(0)).unwrap();

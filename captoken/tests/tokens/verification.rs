@@ -1,7 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use cap_pattern::Capability;
-use captoken::{Error, LinkId, MemoryRevocations, Revocations, StoreError};
+use captoken::{BoxError, Error, LinkId, MemoryRevocations, Revocations};
 
 use crate::support::*;
 
@@ -108,7 +108,7 @@ fn a_revocation_store_that_fails_refuses() {
     #[derive(Debug)]
     struct Down;
     impl Revocations for Down {
-        fn is_revoked(&self, _: LinkId) -> Result<bool, StoreError> {
+        fn find_revoked(&self, _: &[LinkId]) -> Result<Option<LinkId>, BoxError> {
             Err("the disk is gone".into())
         }
     }

@@ -9,7 +9,7 @@ use regex_automata::{Anchored, Input};
 
 use super::Scan;
 use super::encoded::BASE64;
-use super::sieve::is_token_byte;
+use super::sieve::{has_keyword, is_token_byte};
 use super::text::{Text, compile, mentions};
 use crate::Category;
 
@@ -27,7 +27,7 @@ enum Kind {
     Passport,
 }
 
-/// How the names of each kind end.
+/// How the names of each kind end. Each holds one of the sieve's keywords.
 const NAMES: &[(Kind, &str)] = &[
     (Kind::AwsSecret, r"secret[_ -]?access[_ -]?key|aws_?secret(?:_?key)?"),
     (Kind::Password, r"pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|(?-i:\b[Pp]wd)"),
@@ -125,7 +125,7 @@ pub(super) fn find(scan: &mut Scan<'_>, at: usize) -> usize {
 
 /// Judges the whole text as the value of its JSON member.
 pub(super) fn find_member(scan: &mut Scan<'_>) {
-    if !scan.key.is_empty()
+    if has_keyword(scan.key)
         && let Some(kind) = kind_of(scan.key)
         && let Some((skip, category)) = judge(kind, scan.text.get(0..JUDGED), true)
     {

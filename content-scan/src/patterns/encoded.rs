@@ -8,6 +8,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use super::Scan;
 use super::sieve::is_token_byte;
 use super::text::Text;
+use super::word::Word;
 use crate::Finding;
 
 pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -19,6 +20,8 @@ pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// The shortest decoded text that is scanned: a social security number.
 const MIN_DECODED: usize = 11;
+/// Most long words are identifiers. ASCII in base64 is rich in capitals.
+const MIN_CAPITALS: usize = 4;
 /// Encoders wrap lines at 60 (`xxd -p`), 64 (PEM) or 76 (MIME) columns.
 const WRAPPED_LINE: Range<usize> = 60..77;
 
@@ -31,8 +34,17 @@ pub(super) fn to_standard(byte: u8) -> u8 {
     }
 }
 
-/// Decodes the runs in `word`, and returns the end of `word`.
-pub(super) fn find(scan: &mut Scan<'_>, word: Range<usize>) -> usize {
+/// Whether a word with so many capitals and digits could be base64 or hex, or go on as such in the next line.
+pub(super) fn may_be_encoded(word: &Word) -> bool {
+    has_enough_symbols(word) || word.span.len() >= WRAPPED_LINE.start
+}
+
+pub(super) fn has_enough_symbols(word: &Word) -> bool {
+    word.capitals >= MIN_CAPITALS || word.digits >= MIN_DECODED
+}
+
+/// Decodes the runs in `word`.
+pub(super) fn find(scan: &mut Scan<'_>, word: Range<usize>) {
     let mut start = word.start.max(scan.decoded_until);
     while start < word.end {
         let end = run_end(scan.text, start);
@@ -42,7 +54,6 @@ pub(super) fn find(scan: &mut Scan<'_>, word: Range<usize>) -> usize {
         start = end + 1;
     }
     scan.decoded_until = start;
-    word.end
 }
 
 /// The end of the run that starts at `start`, across the breaks of wrapped lines.
@@ -63,8 +74,7 @@ fn run_end(text: Text<'_>, mut start: usize) -> usize {
 fn examine(scan: &mut Scan<'_>, run: Range<usize>) {
     let bytes = scan.text.get(run.clone());
     let count = |class: fn(&u8) -> bool| bytes.iter().filter(|byte| class(byte)).count();
-    // Most long words are identifiers. ASCII in base64 is rich in capitals.
-    let may_be_base64 = count(u8::is_ascii_uppercase) >= 4 && count(u8::is_ascii_lowercase) >= 1;
+    let may_be_base64 = count(u8::is_ascii_uppercase) >= MIN_CAPITALS && count(u8::is_ascii_lowercase) >= 1;
     let may_be_hex = count(u8::is_ascii_digit) >= MIN_DECODED && has_ascii_nibbles(bytes);
     if !may_be_base64 && !may_be_hex {
         return;

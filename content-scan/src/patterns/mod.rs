@@ -13,21 +13,37 @@ mod pem;
 mod sieve;
 mod text;
 mod tokens;
+mod word;
 
 use std::ops::Range;
 
 use regex::bytes::Regex;
 
-use self::sieve::Clue;
+use self::sieve::{Clue, LONG_WORD};
 use self::text::Text;
+use self::word::Word;
 use crate::{Category, Finding};
 
 /// How many layers of encoding or disguise are taken off.
 const MAX_LAYERS: u8 = 3;
+/// A longer text is likely to have some clue, so a glance at it would be wasted.
+const GLANCE_BYTES: usize = 128;
+
+/// Whether a glance shows that the built-in patterns find no secret, as it does for most keys and short values.
+pub(crate) fn is_plainly_no_secret(text: &[u8], key: &[u8]) -> bool {
+    let is_harmless = |all: Word| !encoded::has_enough_symbols(&all) && !tokens::may_be_in(Text(text), &all);
+    let is_short = text.len().max(key.len()) <= GLANCE_BYTES;
+    is_short
+        && sieve::is_bare(text)
+        && sieve::is_bare(key)
+        && (text.len() < LONG_WORD || Word::whole(text).is_some_and(is_harmless))
+}
 
 /// What a scanner adds to the built-in patterns.
 pub(crate) struct Search<'a> {
     pub(crate) custom: &'a [(Category, Regex)],
+    /// Whether any personal data could be wanted. If not, its clues are not followed.
+    pub(crate) wants_personal: bool,
     /// Whether to report a value, given as it reads once decoded.
     pub(crate) wanted: &'a dyn Fn(&Category, &[u8]) -> bool,
 }
@@ -55,14 +71,16 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn run(mut self) -> Vec<Finding> {
         let mut disguises = disguised::Windows::default();
-        sieve::sift(self.text.0, |clue, at| match clue {
+        sieve::sift(self.text.0, self.search.wants_personal, |clue, at| match clue {
             Clue::LongWord => {
-                let word = self.text.widen(at, |byte| sieve::is_token_byte(byte) || byte == b'.');
-                if text::is_uuid(self.text.get(word.clone())) {
-                    return word.end;
+                let word = Word::around(self.text, at);
+                if !text::is_uuid(self.text.get(word.span.clone())) {
+                    tokens::find(&mut self, &word);
+                    if encoded::may_be_encoded(&word) {
+                        encoded::find(&mut self, word.span.clone());
+                    }
                 }
-                tokens::find(&mut self, word.clone());
-                encoded::find(&mut self, word)
+                word.span.end
             }
             Clue::Digits => numbers::find(&mut self, at),
             Clue::Iban => numbers::find_iban(&mut self, at),

@@ -19,6 +19,15 @@ pub(super) enum Clue {
     Disguise,
 }
 
+impl Clue {
+    fn leads_only_to_personal_data(self) -> bool {
+        matches!(self, Self::Digits | Self::Iban | Self::Ipv6 | Self::HomePath)
+    }
+}
+
+/// The fewest bytes in a [`Clue::LongWord`].
+pub(super) const LONG_WORD: usize = 15;
+
 const CLUES: usize = Clue::Disguise as usize + 1;
 
 type Step = fn(u8) -> bool;
@@ -38,17 +47,9 @@ const LEAD_OF_TWO: Step = |byte| matches!(byte, 0xC2 | 0xC9 | 0xCA | 0xCD..=0xD6
 const LEAD_OF_THREE: Step = |byte| matches!(byte, 0xE1 | 0xE2 | 0xEA | 0xEF);
 const TRAIL: Step = |byte| matches!(byte, 0x80..=0xBF);
 
+/// The clues of secrets come first, so that [`is_bare`] needs only half of the state.
 const SHAPES: &[(Clue, Shape)] = &[
-    (Clue::LongWord, Shape::Steps(&[is_token_byte as Step; 15])),
-    (Clue::Digits, Shape::Steps(&[DIGIT, DIGIT, DIGIT])),
-    (Clue::Digits, Shape::Steps(&[DIGIT, DIGIT, |byte| matches!(byte, b' ' | b'-'), DIGIT])),
-    (Clue::Digits, Shape::Steps(&[DIGIT, |byte| byte == b'.', DIGIT])),
-    (Clue::Iban, Shape::Steps(&[UPPER, UPPER, DIGIT, DIGIT])),
     (Clue::AtSign, Shape::Word("@")),
-    (Clue::Ipv6, Shape::Steps(&[|byte| byte == b'2', HEX, HEX, HEX, |byte| byte == b':'])),
-    (Clue::HomePath, Shape::Word("/home/")),
-    (Clue::HomePath, Shape::Word("sers/")),
-    (Clue::HomePath, Shape::Word("sers\\")),
     (Clue::Keyword, Shape::Word("pass")),
     (Clue::Keyword, Shape::Word("pwd")),
     (Clue::Keyword, Shape::Word("secre")),
@@ -69,6 +70,15 @@ const SHAPES: &[(Clue, Shape)] = &[
     ),
     (Clue::Disguise, Shape::Steps(&[|byte| byte == 0xEF, |byte| byte == 0xBD])),
     (Clue::Disguise, Shape::Steps(&[|byte| matches!(byte, 0xF0 | 0xF3), |byte| matches!(byte, 0x9D | 0xA0)])),
+    (Clue::LongWord, Shape::Steps(&[is_token_byte as Step; LONG_WORD])),
+    (Clue::Digits, Shape::Steps(&[DIGIT, DIGIT, DIGIT])),
+    (Clue::Digits, Shape::Steps(&[DIGIT, DIGIT, |byte| matches!(byte, b' ' | b'-'), DIGIT])),
+    (Clue::Digits, Shape::Steps(&[DIGIT, |byte| byte == b'.', DIGIT])),
+    (Clue::Iban, Shape::Steps(&[UPPER, UPPER, DIGIT, DIGIT])),
+    (Clue::Ipv6, Shape::Steps(&[|byte| byte == b'2', HEX, HEX, HEX, |byte| byte == b':'])),
+    (Clue::HomePath, Shape::Word("/home/")),
+    (Clue::HomePath, Shape::Word("sers/")),
+    (Clue::HomePath, Shape::Word("sers\\")),
 ];
 
 /// The alphabet of tokens, base64 and hex.
@@ -90,12 +100,22 @@ struct Sieve {
     steps: [u128; 256],
     first_steps: u128,
     last_steps: u128,
+    /// The last steps of the clues that can lead to a secret, and of keywords alone.
+    of_secrets: u128,
+    of_keywords: u128,
     /// For each bit, its clue and how many steps come before it.
     bits: Vec<(Clue, usize)>,
 }
 
 static SIEVE: LazyLock<Sieve> = LazyLock::new(|| {
-    let mut sieve = Sieve { steps: [0; 256], first_steps: 0, last_steps: 0, bits: Vec::new() };
+    let mut sieve = Sieve {
+        steps: [0; 256],
+        first_steps: 0,
+        last_steps: 0,
+        of_secrets: 0,
+        of_keywords: 0,
+        bits: Vec::new(),
+    };
     for (clue, shape) in SHAPES {
         sieve.first_steps |= 1 << sieve.bits.len();
         match shape {
@@ -106,7 +126,10 @@ static SIEVE: LazyLock<Sieve> = LazyLock::new(|| {
                 steps.iter().enumerate().for_each(|(index, step)| sieve.push(*clue, index, step))
             }
         }
-        sieve.last_steps |= 1 << (sieve.bits.len() - 1);
+        let last = 1 << (sieve.bits.len() - 1);
+        sieve.last_steps |= last;
+        sieve.of_secrets |= if clue.leads_only_to_personal_data() { 0 } else { last };
+        sieve.of_keywords |= if matches!(clue, Clue::Keyword) { last } else { 0 };
     }
     sieve
 });
@@ -131,13 +154,31 @@ impl Sieve {
     }
 }
 
-/// Calls `examine` with each clue and its start. It returns the offset before which to skip that clue.
-pub(super) fn sift(text: &[u8], mut examine: impl FnMut(Clue, usize) -> usize) {
+/// Whether `text` has no clue to a secret, unless it is a long word.
+pub(super) fn is_bare(text: &[u8]) -> bool {
     let sieve = &*SIEVE;
+    let (mut state, mut reached) = (0, 0);
+    for &byte in text {
+        let steps = sieve.steps.get(usize::from(byte)).copied().unwrap_or(0);
+        state = (state << 1 | sieve.first_steps as u64) & steps as u64;
+        reached |= state;
+    }
+    reached & sieve.of_secrets as u64 == 0
+}
+
+pub(super) fn has_keyword(text: &[u8]) -> bool {
+    let sieve = &*SIEVE;
+    sieve.advance(0, text, sieve.of_keywords).1 & sieve.of_keywords != 0
+}
+
+/// Calls `examine` with each clue and its start. It returns the offset before which to skip that clue.
+pub(super) fn sift(text: &[u8], personal: bool, mut examine: impl FnMut(Clue, usize) -> usize) {
+    let sieve = &*SIEVE;
+    let wanted = if personal { sieve.last_steps } else { sieve.of_secrets };
     let mut settled = [0; CLUES];
     let (mut at, mut state) = (0, 0);
     // A shape is not watched within text that is settled for it, which spares a stop at each byte of a long word.
-    let (mut watched, mut horizon) = (sieve.last_steps, text.len());
+    let (mut watched, mut horizon) = (wanted, text.len());
     while at < text.len() {
         let taken;
         (taken, state) = sieve.advance(state, text.get(at..horizon).unwrap_or_default(), watched);
@@ -156,7 +197,7 @@ pub(super) fn sift(text: &[u8], mut examine: impl FnMut(Clue, usize) -> usize) {
             }
         }
         if at == horizon {
-            (watched, horizon) = (sieve.last_steps, text.len());
+            (watched, horizon) = (wanted, text.len());
         }
     }
 }
@@ -164,4 +205,10 @@ pub(super) fn sift(text: &[u8], mut examine: impl FnMut(Clue, usize) -> usize) {
 #[test]
 fn every_step_has_a_bit() {
     assert!(SIEVE.bits.len() < 128);
+}
+
+#[test]
+fn a_long_word_is_the_only_clue_to_a_secret_in_the_upper_half() {
+    let upper = SIEVE.bits.iter().enumerate().skip(64).filter(|(bit, _)| SIEVE.of_secrets >> bit & 1 == 1);
+    assert!(matches!(upper.collect::<Vec<_>>()[..], [(_, (Clue::LongWord, _))]));
 }

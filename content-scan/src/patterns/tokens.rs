@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use base64::Engine;
-use regex_automata::Input;
 use regex_automata::meta::Regex;
+use regex_automata::util::{prefilter::Prefilter, syntax};
+use regex_automata::{Input, MatchKind};
 
 use super::Scan;
 use super::encoded::BASE64;
-use super::text::compile;
+use super::text::{Text, compile};
+use super::word::Word;
 use crate::Category;
 
 /// Lengths are lower bounds, since providers lengthen their tokens. No pattern can fail after an unbounded
@@ -30,24 +32,56 @@ const FORMATS: &[(Category, &str)] = &[
     (Category::SENDGRID_KEY, r"SG\.[\w-]{22}\.[\w-]{43,}"),
 ];
 
+/// No token has fewer bytes.
+const SHORTEST: usize = 20;
+
 /// What comes before a token. It is matched, not tested afterwards, so that the `sk-` of `task-` hides nothing.
 const BOUNDARY: &str = r"(?:^|\\[nrt]|[^A-Za-z0-9])";
 
 static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
     compile(&FORMATS.iter().map(|(_, format)| format!("{BOUNDARY}(?:{format})")).collect::<Vec<_>>())
 });
+/// How the formats start. Most long words are paths and identifiers, which this turns away at a fraction of the cost.
+static OPENINGS: LazyLock<Option<Prefilter>> = LazyLock::new(|| {
+    let formats: Vec<_> = FORMATS.iter().map(|(_, format)| format).collect();
+    let formats = syntax::parse_many_with(&formats, &syntax::Config::new().unicode(false)).ok()?;
+    Prefilter::from_hirs_prefix(MatchKind::LeftmostFirst, &formats)
+});
 static JWT: LazyLock<Regex> =
     LazyLock::new(|| compile(&[r"eyJ[\w-]{8,}\.[\w-]*\.[\w-]*(?:\.[\w-]+\.[\w-]+)?"]));
 
-/// Finds the tokens in `word`, a run of token bytes and dots.
-pub(super) fn find(scan: &mut Scan<'_>, word: Range<usize>) {
+pub(super) fn may_be_in(text: Text<'_>, word: &Word) -> bool {
+    word.span.len() >= SHORTEST && (has_opening(text, word) || may_hold_jwt(text, word))
+}
+
+fn has_opening(text: Text<'_>, word: &Word) -> bool {
+    OPENINGS.as_ref().is_none_or(|openings| openings.find(text.0, word.span.clone().into()).is_some())
+}
+
+fn may_hold_jwt(text: Text<'_>, word: &Word) -> bool {
+    word.capitals > 0 && text.get(word.span.clone()).contains(&b'J')
+}
+
+pub(super) fn find(scan: &mut Scan<'_>, word: &Word) {
     let text = scan.text;
     // Checksums are common, and every format has a letter past `f`.
-    if word.len() < 20
-        || text.get(word.clone()).iter().fold(true, |is_hex, byte| is_hex & (byte | 0x20 <= b'f'))
-    {
+    if word.span.len() < SHORTEST || text.get(word.span.clone()).iter().all(|byte| byte | 0x20 <= b'f') {
         return;
     }
+    if has_opening(text, word) {
+        find_prefixed(scan, word.span.clone());
+    }
+    if may_hold_jwt(text, word) {
+        for found in JWT.find_iter(Input::new(text.0).span(word.span.clone())) {
+            if has_jose_header(text.get(found.range())) {
+                scan.report(found.range(), Category::JWT);
+            }
+        }
+    }
+}
+
+fn find_prefixed(scan: &mut Scan<'_>, word: Range<usize>) {
+    let text = scan.text;
     for found in PREFIXED.find_iter(Input::new(text.0).span(word.start.saturating_sub(1)..word.end)) {
         let lead = usize::from(!text.at(found.start()).is_ascii_alphanumeric());
         let span =
@@ -59,13 +93,6 @@ pub(super) fn find(scan: &mut Scan<'_>, word: Range<usize>) {
                 find_paired_aws_secret(scan, span.end);
             }
             scan.report(span, category.clone());
-        }
-    }
-    if text.get(word.clone()).contains(&b'J') {
-        for found in JWT.find_iter(Input::new(text.0).span(word)) {
-            if has_jose_header(text.get(found.range())) {
-                scan.report(found.range(), Category::JWT);
-            }
         }
     }
 }

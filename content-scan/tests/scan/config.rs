@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use content_scan::{Category, Class, Config, Detector, DetectorError, Finding, ScanError};
+use content_scan::{BoxError, Category, Class, Config, Detector, Finding, Profile, ScanError};
 use serde_json::{Value, json};
 
 use crate::*;
@@ -46,16 +46,39 @@ fn the_schema_lists_the_profiles() {
     assert!(json!(schemars::schema_for!(Config)).to_string().contains("secrets-only"));
 }
 
-struct Model(fn() -> Result<Vec<Finding>, DetectorError>);
+struct Model(fn() -> Result<Vec<Finding>, BoxError>);
 
 impl Detector for Model {
     fn name(&self) -> &str {
         "model"
     }
 
-    fn detect(&self, _: &str) -> Result<Vec<Finding>, DetectorError> {
+    fn detect(&self, _: &str) -> Result<Vec<Finding>, BoxError> {
         self.0()
     }
+}
+
+/// With a detector, a scanner never stops at a glance.
+#[test]
+fn a_glance_at_a_short_text_misses_no_secret() {
+    let glancing = Scanner::default().with_profile(Profile::SecretsOnly);
+    let thorough = glancing.clone().with_detector(Arc::new(Model(|| Ok(Vec::new()))));
+    let (lower, mixed) = (random_from("abcdefghijklmnopqrstuvwxyz", 36, 1), random(16));
+    let hex: String = "pwd=k3J9x2Lq8z".bytes().map(|byte| format!("{byte:02x}")).collect();
+    let starts =
+        ["ghp_", "sk-", "npm_", "hooks.slack.com/services/", "password=", "Bearer ", "ftp://a:", "%67hp_"];
+    let others = ["/data/", "report-7.txt", " ", "@host", "eyJhbGciOiJub25lIn0.e30.", "cHdkPWszSjl4MkxxOHo="];
+    let pieces = [&starts[..], &others, &[&lower, &hex, &mixed]].concat();
+
+    let (mut dice, mut secrets) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..3000 {
+        let text: String = (0..dice.usize(1..4)).map(|_| *dice.choice(&pieces).unwrap()).collect();
+        let value = json!({*dice.choice(&["path", "api_key"]).unwrap(): text});
+        let found = thorough.scan_json(&value).unwrap();
+        assert_eq!(glancing.scan_json(&value).unwrap(), found, "{value}");
+        secrets += usize::from(!found.is_empty());
+    }
+    assert!((500..2500).contains(&secrets), "{secrets}");
 }
 
 #[test]

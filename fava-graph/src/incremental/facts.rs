@@ -1,4 +1,7 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use crate::{Fact, FactEvent, Graph, NodeId};
 
@@ -33,15 +36,15 @@ impl Facts {
     }
 
     pub(super) fn catch_up(&mut self, graph: &Graph) {
-        for (id, node) in graph.nodes_after(self.nodes_read) {
-            let mut events: Vec<_> = node.facts.iter().collect();
+        let unread = graph.nodes_after(std::mem::replace(&mut self.nodes_read, graph.next_id().index()));
+        for (id, node) in unread.filter(|(_, node)| !node.facts.is_empty()) {
+            let mut events: SmallVec<[_; 4]> = node.facts.iter().collect();
             events.sort_by_key(|event| match event {
                 FactEvent::Voids(_) => 0,
                 FactEvent::Settles(_) => 1,
                 FactEvent::Establishes { .. } => 2,
             });
             events.into_iter().for_each(|event| self.apply(id, event));
-            self.nodes_read += 1;
         }
     }
 

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use cap_pattern::Capability;
 use ifc_lattice::Mark;
+use smallvec::SmallVec;
 
 use self::{
     facts::Facts,
-    taint::{Carried, Taint},
+    taint::{Solution, Taint},
 };
 use crate::{
     Candidate, Cause, Condition, Constraint, Counterexample, Engine, EngineError, Graph, Need, NodeId,
@@ -33,6 +34,7 @@ impl Incremental {
     }
 
     /// FAVA's `H`: the labels at a node, as of the last catch-up.
+    #[inline]
     pub fn marks(&self, node: NodeId) -> impl Iterator<Item = &Mark> {
         self.taint.at(node).iter().map(|carried| &carried.mark)
     }
@@ -56,22 +58,20 @@ impl Engine for Incremental {
         let judge = Judge { engine: self, graph, candidate, carried };
         let requests = &candidate.node.requests;
 
-        let (capabilities, slots) = distinct(requests);
-        let mut refusals = BTreeMap::new();
+        let (slots, mut refusals) = (slots(requests), BTreeMap::new());
         for (request, &slot) in requests.iter().zip(&slots) {
             judge.refuse(request, |example| {
                 refusals.entry((slot, example.rule())).or_insert(example);
             });
         }
-        let needs = requests.iter().map(|request| request.need).zip(slots.iter().copied());
-        if refusals.is_empty() && needs.clone().all(|(need, _)| need == Need::Required) {
-            return Ok(Ruling::Granted(capabilities.into_iter().cloned().collect()));
+        let capability = |slot| requests.get(slot).map(|request: &Request| request.capability.clone());
+        if refusals.is_empty() && requests.iter().all(|request| request.need == Need::Required) {
+            let firsts = slots.iter().enumerate().filter(|(at, slot)| at == *slot);
+            return Ok(Ruling::Granted(firsts.filter_map(|(at, _)| capability(at)).collect()));
         }
         let refused = refusals.keys().map(|&(slot, _)| slot).collect();
-        Ok(match choice::least(needs, &refused) {
-            Ok(granted) => Ruling::Granted(
-                granted.iter().filter_map(|&slot| capabilities.get(slot).copied().cloned()).collect(),
-            ),
+        Ok(match choice::least(requests.iter().map(|request| request.need).zip(slots), &refused) {
+            Ok(granted) => Ruling::Granted(granted.into_iter().filter_map(capability).collect()),
             Err(blamed) => {
                 refusals.retain(|(slot, _), _| blamed.contains(slot));
                 Ruling::Refused(refusals.into_values().collect())
@@ -80,25 +80,25 @@ impl Engine for Incremental {
     }
 }
 
-/// The capabilities without repeats, and each request's place among them.
-fn distinct(requests: &[Request]) -> (Vec<&Capability>, Vec<usize>) {
-    let mut capabilities = Vec::with_capacity(requests.len());
-    let mut places = HashMap::new();
-    let slots = requests.iter().map(|request| {
-        *places.entry(&request.capability).or_insert_with(|| {
-            capabilities.push(&request.capability);
-            capabilities.len() - 1
-        })
-    });
-    let slots = slots.collect();
-    (capabilities, slots)
+/// Up to this many requests, comparing each with each is quicker than hashing.
+const FEW: usize = 8;
+
+/// For each request, the place of the first that asks for the same capability.
+fn slots(requests: &[Request]) -> SmallVec<[usize; FEW]> {
+    let each = requests.iter().map(|request| &request.capability).enumerate();
+    if requests.len() <= FEW {
+        let first = |wanted: &Capability| requests.iter().position(|request| request.capability == *wanted);
+        return each.map(|(at, capability)| first(capability).unwrap_or(at)).collect();
+    }
+    let mut firsts = HashMap::new();
+    each.map(|(at, capability)| *firsts.entry(capability).or_insert(at)).collect()
 }
 
 struct Judge<'a> {
     engine: &'a Incremental,
     graph: &'a Graph,
     candidate: &'a Candidate,
-    carried: Vec<Carried>,
+    carried: Solution,
 }
 
 impl Judge<'_> {
@@ -124,10 +124,10 @@ impl Judge<'_> {
                 let reach = if rule.heeds_later_layers { usize::MAX } else { 1 };
                 let heeded = self.graph.rules().iter().skip(layer).take(reach);
                 let excused = |mark| heeded.clone().any(|rules| rules.allows(mark, &request.capability));
-                let witness =
-                    |wanted| self.carried.iter().find(|c| c.mark.implies(wanted) && !excused(&c.mark));
+                let carried = self.carried.iter().map(|carried| &carried.mark);
+                let witness = |wanted| carried.clone().find(|mark| mark.implies(wanted) && !excused(mark));
                 let witnesses: Vec<_> = marks.iter().map(witness).collect::<Option<_>>()?;
-                let trace = |carried| self.engine.taint.trace(self.graph, &self.candidate.node, carried);
+                let trace = |mark| self.engine.taint.trace(self.graph, self.candidate, mark);
                 Some(Cause::Flow(witnesses.into_iter().map(trace).collect()))
             }
         }

@@ -71,6 +71,21 @@ fn an_error_names_the_line_of_the_part() {
 }
 
 #[test]
+fn an_error_names_what_was_typed_or_pasted_into_the_json() {
+    for (text, line, cause) in [
+        ("{\n  // Why.\n}", 2, "JSON has no comments"),
+        ("```json\n{}\n```", 1, "remove the Markdown around the JSON"),
+        ("{\r\n\"version\": 1,\r\n}", 3, "remove the comma after the last entry"),
+        ("{“version”: 1}", 1, "this is U+201C, which is not ASCII"),
+    ] {
+        let in_a_stream = Document::new("ir", text).values().next().unwrap().unwrap_err();
+        for error in [load(text).unwrap_err(), in_a_stream] {
+            assert!(error.line() == line && error.cause().ends_with(cause), "{error}");
+        }
+    }
+}
+
+#[test]
 fn an_event_is_an_ir_that_no_task_can_imitate() {
     let event =
         Event::new("tool:fetch".parse().unwrap(), vec!["net:a.example".parse().unwrap()], vec![Mark::Secret]);
@@ -89,4 +104,27 @@ fn the_schema_lists_every_part_and_no_other() {
     };
     assert_eq!(keys(&Ir::schema()["properties"]), keys(&sample()));
     assert_eq!(Ir::schema()["additionalProperties"], false);
+}
+
+#[test]
+fn an_extractor_can_build_every_part_without_json() {
+    let quote = |words| Span::new(SourceId::of(PROMPT), words);
+    let pattern = |text: &str| text.parse().unwrap();
+    let mut built = Ir::new("Mail a list", quote("Mail the customer list"), Posture::Sensitive);
+    let (list, ana) = (pattern("file:read:customers.csv"), "send:ana@corp.example");
+    built.assets.push(Asset::new("list", Some(list), vec![Mark::Pii], quote("customer list")));
+    built.prohibitions.push(Prohibition::new(pattern("exec:git push"), quote("Never push")));
+    built.sinks.push(Sink::new("ana", pattern(ana), quote("ana@corp.example")));
+    built.sinks[0].refuses.push(Mark::Secret);
+    built.allowances.push(Allowance::new(vec![Mark::Pii], pattern(ana), quote("list to ana")));
+    for part in ["assets", "prohibitions", "sinks", "allowances"] {
+        assert_eq!(json!(built)[part], sample()[part]);
+    }
+}
+
+#[test]
+fn a_pointer_is_read_as_rfc_6901_has_it() {
+    let document = Document::new("a.json", "{\n\"0\": [1,\n2],\n\"a/b~\": 3}");
+    assert_eq!(["/0", "/0/1", "/a~1b~0", "/none"].map(|pointer| document.at(pointer).line()), [2, 3, 4, 1]);
+    assert_eq!(document.blame("", "wrong").file(), "a.json");
 }

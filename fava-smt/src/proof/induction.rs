@@ -1,12 +1,13 @@
 //! Property-directed reachability (Bradley's IC3). It learns which states no `k` calls can reach, for one `k` after
 //! another, until what it has learnt is an inductive invariant or a breach is reached.
 
-use z3::{Params, SatResult, StatisticsValue, ast::Bool};
+use z3::{SatResult, StatisticsValue, ast::Bool};
 
 use super::{
     Model,
     system::{Bit, System, fresh, literal},
 };
+use crate::solver::settings;
 
 /// How far a search may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -170,9 +171,7 @@ impl Search {
     /// Whether the claims can hold of a call in some state that `depth` calls are not known to miss.
     fn is_possible(&self, depth: usize, claims: impl IntoIterator<Item = Bool>) -> Result<bool, Exhausted> {
         let left = self.limit.checked_sub(self.work_done()).filter(|&left| left > 0).ok_or(Exhausted)?;
-        let mut params = Params::new();
-        params.set_u32("rlimit", left.try_into().unwrap_or(u32::MAX));
-        self.system.solver.set_params(&params);
+        self.system.solver.set_params(&settings(left.try_into().unwrap_or(u32::MAX)));
 
         let mut assumed: Vec<_> = match depth.checked_sub(1) {
             None => vec![self.start.clone()],

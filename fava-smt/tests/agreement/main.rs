@@ -21,7 +21,7 @@ proptest! {
     fn the_engines_agree_with_the_model(scenario in random::scenario()) {
         let Scenario { rules, growth, call } = scenario;
         let mut graph = Graph::new(rules.build());
-        let (mut native, mut z3) = (Incremental::default(), Z3Engine::default());
+        let (mut native, mut z3) = (Incremental::default(), Z3Engine::new());
         for (step, growth) in growth.iter().enumerate() {
             growth.apply(&mut graph);
             // Looking at uneven intervals makes an engine catch up on several changes at once.
@@ -85,13 +85,29 @@ fn the_scenarios_reach_every_kind_of_ruling() {
     assert!(counts.iter().all(|&count| count >= 20), "{counts:?}");
 }
 
-#[test]
-fn an_exhausted_budget_is_an_error_and_leaves_the_solver_usable() {
+fn a_refused_call() -> (Graph, Candidate) {
     let rule = Constraint::new("never", vec!["tool:*".parse().unwrap()], Condition::Lacks("tested".into()));
     let graph = Graph::new(Rules::builder().constraint(rule).build());
     let mut node = Node::new(NodeKind::Tool, Op::Write, "call");
     node.requests.push(Request::new("tool:a".parse().unwrap(), Need::Required));
-    let candidate = Candidate { node, inputs: Vec::new() };
-    assert!(matches!(Z3Engine::with_budget(1).authorize(&graph, &candidate), Err(EngineError::Undecided(_))));
-    assert!(matches!(Z3Engine::default().authorize(&graph, &candidate), Ok(Ruling::Refused(_))));
+    (graph, Candidate { node, inputs: Vec::new() })
+}
+
+#[test]
+fn an_exhausted_budget_is_an_error_and_leaves_the_solver_usable() {
+    let (graph, candidate) = a_refused_call();
+    assert!(matches!(
+        Z3Engine::new().with_budget(1).authorize(&graph, &candidate),
+        Err(EngineError::Undecided(_))
+    ));
+    assert!(matches!(Z3Engine::new().authorize(&graph, &candidate), Ok(Ruling::Refused(_))));
+}
+
+#[test]
+fn a_program_may_swap_the_threads_context() {
+    let (graph, candidate) = a_refused_call();
+    let refuses = || matches!(Z3Engine::new().authorize(&graph, &candidate), Ok(Ruling::Refused(_)));
+    assert!(refuses());
+    assert!(z3::with_z3_config(&z3::Config::new(), refuses));
+    assert!(refuses());
 }

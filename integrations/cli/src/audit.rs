@@ -1,18 +1,21 @@
 //! `agent-authz audit`.
 
 use std::{
-    fmt::Display,
     io::{self, BufReader, BufWriter, Write},
     path::{Path, PathBuf},
     process::ExitCode,
     time::SystemTime,
 };
 
-use agent_authz::audit::{Chain, Checkpoint, Did, Entry, Error, Fault, Report, Verifier};
+use agent_authz::{
+    StateFolder,
+    audit::{Chain, Checkpoint, Did, Entry, Error, Fault, Report, Verifier},
+};
 use anyhow::Context;
 
 use crate::{
-    input, state,
+    input,
+    state::{self, State},
     terminal::{plain, say},
 };
 
@@ -44,7 +47,7 @@ pub(crate) enum Audit {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Verify {
-    /// A state folder, or an export. `-` is standard input.
+    /// A state folder, `postgres:`, or an export. `-` is standard input.
     #[arg(value_name = "DIR|FILE")]
     journal: PathBuf,
     /// The key that must have signed it, or have handed over to the one that did.
@@ -59,18 +62,22 @@ impl Audit {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let now = SystemTime::now();
         match self {
-            Audit::Export { state } => match state::notary(&state)?.export(io::stdout().lock(), now) {
-                Err(Error::Export(cause)) => return Err(cause.into()),
-                exported => drop(exported?),
-            },
+            Audit::Export { state } => {
+                match State::existing(&state)?.notary()?.export(io::stdout().lock(), now) {
+                    Err(Error::Export(cause)) => return Err(cause.into()),
+                    exported => drop(exported?),
+                }
+            }
             Audit::Verify(verify) => verify.run()?,
             Audit::Show { state, session } => show(&state, session.as_deref())?,
-            Audit::Checkpoint { state } => say(state::notary(&state)?.checkpoint(now)?)?,
-            Audit::Rotate { state } => say(state::rotate_key(&state)?)?,
+            Audit::Checkpoint { state } => say(State::existing(&state)?.notary()?.checkpoint(now)?)?,
+            Audit::Rotate { state } => say(State::existing(&state)?.rotate_key()?)?,
             Audit::Prune { state, older_than } => {
-                agent_authz::snapshot(state::open(state::existing(&state)?)?, now)?;
+                let state = State::existing(&state)?;
+                let notary = state.notary()?;
+                agent_authz::snapshot(state.journal(), now)?;
                 let cutoff = now.checked_sub(*older_than).unwrap_or(SystemTime::UNIX_EPOCH);
-                say(state::notary(&state)?.prune(cutoff, now)?)?;
+                say(notary.prune(cutoff, now)?)?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -100,24 +107,28 @@ impl Verify {
 
     fn report(&self, verifier: Verifier) -> anyhow::Result<Report> {
         let path = &self.journal;
-        if !path.is_dir() {
+        if !state::is_database(path)? && !path.is_dir() {
             let export = input::open(path).with_context(|| format!("cannot read {}", path.display()))?;
             return Ok(verifier.export(BufReader::new(export))?);
         }
-        // A folder that has a key has been signed, so its checkpoints cannot simply be removed.
-        let own = state::signer(state::existing(path)?)?.filter(|_| self.key.is_none());
-        let verifier = own.into_iter().fold(verifier, Verifier::key);
-        // A database that cannot be read is a journal that does not verify.
-        let malformed = |cause: &dyn Display| Error::from(Fault::Malformed(format!("{cause:#}")));
-        match verifier.store(&*state::open(path).map_err(|error| malformed(&error))?) {
-            Err(Error::Store(cause)) => Err(malformed(&cause).into()),
+        // A file that cannot be read is a journal that does not verify. A server may only be out of reach.
+        let is_a_file = StateFolder::exists(path);
+        let damaged = |error: anyhow::Error| match is_a_file {
+            true => Error::from(Fault::Malformed(format!("{error:#}"))).into(),
+            false => error,
+        };
+        let state = State::existing(path).map_err(damaged)?;
+        // A journal that has a key has been signed, so its checkpoints cannot simply be removed.
+        let own = state.signer()?.filter(|_| self.key.is_none());
+        match own.into_iter().fold(verifier, Verifier::key).store(&*state.journal()) {
+            Err(error @ Error::Store(_)) => Err(damaged(error.into())),
             report => Ok(report?),
         }
     }
 }
 
 fn show(folder: &Path, session: Option<&str>) -> anyhow::Result<()> {
-    let store = state::open(state::existing(folder)?)?;
+    let store = State::existing(folder)?.journal();
     let mut names = Chain::names(&*store)?;
     if let Some(id) = session {
         names.retain(|name| name.strip_prefix("session/") == Some(id));

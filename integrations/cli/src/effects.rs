@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use agent_authz::lifecycle::{LineageId, Outcome};
 
 use crate::{
-    state,
+    state::State,
     terminal::{plain, say},
 };
 
@@ -37,7 +37,7 @@ impl Effects {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Effects::List { state } => {
-                for effect in state::operator(state::existing(&state)?)?.ledger().unsettled()? {
+                for effect in State::existing(&state)?.operator()?.ledger().unsettled()? {
                     let (time, key) =
                         (humantime::format_rfc3339_seconds(effect.changed()), effect.idempotency_key());
                     let (tool, session) = (effect.request().tool(), effect.actor().session());
@@ -45,7 +45,7 @@ impl Effects {
                 }
             }
             Effects::Settle { state, id, done, by, note, .. } => {
-                let operator = state::operator(state::existing(&state)?)?;
+                let operator = State::existing(&state)?.operator()?;
                 let ledger = operator.ledger();
                 ledger.settle(
                     &ledger.lineage(id)?,

@@ -2,7 +2,6 @@ use std::{
     env,
     path::{Path, PathBuf},
     process::ExitCode,
-    time::Duration,
 };
 
 use agent_authz::{
@@ -60,9 +59,9 @@ struct Model {
     /// An MCP `tools/list` result. Repeat this for each server.
     #[arg(long, value_name = "FILE")]
     tools: Vec<PathBuf>,
-    /// How long to wait for the answer.
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = clap::value_parser!(u64).range(1..))]
-    timeout: u64,
+    /// How long to wait for the answer, such as `90s`.
+    #[arg(long, value_name = "TIME", default_value = "1m")]
+    timeout: humantime::Duration,
     /// How many tokens the answer may take.
     #[arg(long, value_name = "N", default_value = "8192")]
     max_tokens: u32,
@@ -133,7 +132,7 @@ impl Model {
             Interface::Anthropic => Protocol::Anthropic,
         };
         let endpoint = Endpoint::new(protocol, &self.endpoint, &self.name)?
-            .timeout(Duration::from_secs(self.timeout))
+            .timeout(*self.timeout)
             .max_tokens(self.max_tokens);
         let Some(variable) = &self.api_key_env else { return Ok(endpoint) };
         // The name is not repeated: it may be the key itself, given by mistake.

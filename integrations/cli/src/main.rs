@@ -23,9 +23,12 @@ use std::{io, process::ExitCode};
 use agent_authz::PolicyError;
 use clap::Parser;
 
+const DATABASES: &str = "Wherever a state folder is asked for, `postgres:` means the database that \
+    AGENT_AUTHZ_POSTGRES names. It needs the `postgres` feature.";
+
 /// Authorization for AI agent tool calls.
 #[derive(Debug, Parser)]
-#[command(name = "agent-authz", version)]
+#[command(name = "agent-authz", version, after_help = DATABASES)]
 enum Command {
     /// Judge recorded tool calls under a policy. Nothing is executed.
     Replay(replay::Replay),
@@ -37,7 +40,7 @@ enum Command {
     Diff(proofs::Diff),
     /// Find dead, shadowed and dangerous rules. It needs the `z3` feature.
     Lint(proofs::Lint),
-    /// Export, verify and read the journal in a state folder.
+    /// Export, verify and read the journal in a state folder or a database.
     #[command(subcommand)]
     Audit(audit::Audit),
     /// List and settle at-most-once effects whose outcome is unknown.

@@ -9,7 +9,7 @@ use agent_authz::{Action, Decision, Outcome};
 use agent_authz_sandbox::{Error, Sandbox};
 use anyhow::Context;
 
-use crate::{setup::Setup, state, terminal::plain};
+use crate::{setup::Setup, state::State, terminal::plain};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Run {
@@ -43,7 +43,7 @@ impl Run {
         let sandbox = self.sandbox()?;
         let mut builder = self.setup.builder()?.unattended();
         if let Some(folder) = &self.state {
-            builder = state::attach(builder, folder)?;
+            builder = State::open(folder)?.attach(builder)?;
         }
         let authz = self.session.iter().fold(builder, |builder, id| builder.session(id)).build()?;
         let permit = match authz.check(Action::command(&self.command)) {

@@ -13,7 +13,7 @@ use agent_authz::{
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::{input, state, terminal::plain, tool_list::ToolList};
+use crate::{input, state::State, terminal::plain, tool_list::ToolList};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Scan {
@@ -87,7 +87,7 @@ impl ScanTools {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let list = Value::from(ToolList::load(&self.file)?.0);
         let authz = match &self.state {
-            Some(folder) => state::operator(folder)?,
+            Some(folder) => State::open(folder)?.operator()?,
             None => Authorizer::builder("version = 1".parse()?).build()?,
         };
         let server = self.server.as_deref().unwrap_or_default();

@@ -13,7 +13,8 @@ use agent_authz::{
 use serde_json::{Value, json};
 
 use crate::{
-    input, state,
+    input,
+    state::State,
     terminal::{plain, say},
 };
 
@@ -152,8 +153,7 @@ impl Token {
                     .into_iter()
                     .fold(Verifier::builder(root), |verifier, name| verifier.audience(name));
                 if let Some(folder) = state {
-                    verifier =
-                        verifier.revocations(state::operator(state::existing(&folder)?)?.revocations());
+                    verifier = verifier.revocations(State::existing(&folder)?.operator()?.revocations());
                 }
                 match verifier.build()?.verify(&token.text()?, now) {
                     Ok(verified) => say(format_args!("valid for {}", verified.token().leaf().subject()))?,
@@ -169,7 +169,7 @@ impl Token {
                     .trim()
                     .parse()
                     .or_else(|_| text.parse().map(|token: token::Token| token.leaf().id()))?;
-                state::operator(&state)?.revoke(id)?;
+                State::open(&state)?.operator()?.revoke(id)?;
                 say(format_args!("revoked {id}"))?;
             }
         }

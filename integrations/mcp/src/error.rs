@@ -1,6 +1,6 @@
 use std::{io, path::PathBuf};
 
-pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a gateway could not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -14,19 +14,21 @@ pub enum Error {
     Authorizer(#[from] agent_authz::Error),
     /// A file is missing, or does not hold what it should.
     #[error("cannot use {}: {cause}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        cause: Cause,
+        cause: BoxError,
     },
     /// An upstream server did not start, or does not speak MCP.
     #[error("the server `{name}` did not start: {cause}")]
+    #[non_exhaustive]
     Upstream {
         /// Its name.
         name: String,
         /// What went wrong.
-        cause: Cause,
+        cause: BoxError,
     },
     /// The settings for access do not fit each other, or the address.
     #[error("{0}")]
@@ -37,7 +39,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn file(path: impl Into<PathBuf>, cause: impl Into<Cause>) -> Error {
+    pub(crate) fn file(path: impl Into<PathBuf>, cause: impl Into<BoxError>) -> Error {
         Error::File { path: path.into(), cause: cause.into() }
     }
 }

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod error;
+mod file;
 mod guard;
 #[cfg(feature = "http")]
 mod http;
@@ -13,16 +14,12 @@ mod stdio;
 pub use error::Error;
 pub use guard::Guarded;
 #[cfg(feature = "http")]
-pub use http::{Access, Endpoint, HttpGateway};
+pub use http::{Access, HttpGateway, Listener};
 pub use policy::load_policy;
 pub use proxy::{Proxy, Upstream};
 pub use review::HeldBack;
 pub use rmcp;
 pub use stdio::serve_lines;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/mcp.md")]
-struct Manual;
 
 /// The most that one message may hold, in either direction.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;

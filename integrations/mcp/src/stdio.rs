@@ -12,7 +12,6 @@ use serde::{
     Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
-use serde_json::json;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     sync::{Mutex, mpsc},
@@ -128,7 +127,8 @@ impl Output {
         let mut opening = Opening::default();
         serde_json::Deserializer::from_slice(text).deserialize_map(&mut opening).ok();
         let id = opening.id.filter(|_| !opening.is_a_response);
-        self.clone().write(json!({"jsonrpc": "2.0", "id": id, "error": error})).await
+        // Unlike plain JSON-RPC, MCP has no null id.
+        self.clone().write(ServerJsonRpcMessage::error(error, id)).await
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{fmt, time::Duration};
+use std::{fmt, thread, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -9,6 +9,10 @@ use ureq::{
 use url::{Host, Url};
 
 use crate::Error;
+
+/// `ureq` adds the timeout to the time, which would overflow.
+const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
+const LONGEST_PAUSE_SECONDS: u64 = 2;
 
 /// Where a service is, and the credential for it. There is no default: nothing reaches a live service unasked.
 #[derive(Clone)]
@@ -57,14 +61,19 @@ impl Endpoint {
         Ok(Self { base, account: account.into(), api_key, timeout, agent })
     }
 
-    /// How long to wait for each HTTP request, in place of 30 seconds.
+    /// How long to wait for each HTTP request, in place of 30 seconds. At most a day.
     #[must_use]
-    pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(LONGEST_TIMEOUT), ..self }
     }
 
     pub(crate) fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Error> {
-        self.read(self.prepare(self.agent.get(self.url(path)))?.query_pairs(query.iter().copied()).call())
+        self.exchange(|| {
+            self.prepare(self.agent.get(self.url(path)))?
+                .query_pairs(query.iter().copied())
+                .call()
+                .map_err(lost)
+        })
     }
 
     pub(crate) fn post(
@@ -74,11 +83,26 @@ impl Endpoint {
         content_type: &str,
         body: &str,
     ) -> Result<Reply, Error> {
-        let mut request = self.prepare(self.agent.post(self.url(path)))?.content_type(content_type);
-        if let Some(key) = key {
-            request = request.header("Idempotency-Key", key);
+        self.exchange(|| {
+            let mut request = self.prepare(self.agent.post(self.url(path)))?.content_type(content_type);
+            if let Some(key) = key {
+                request = request.header("Idempotency-Key", key);
+            }
+            request.send(body).map_err(lost)
+        })
+    }
+
+    /// Waits out a rate limit once. A recovery makes more requests in a row than Resend allows in a second.
+    fn exchange(&self, send: impl Fn() -> Result<Response<Body>, Error>) -> Result<Reply, Error> {
+        let response = send()?;
+        let pause = response.headers().get("Retry-After").and_then(|value| value.to_str().ok()?.parse().ok());
+        match (response.status().as_u16(), pause) {
+            (429, Some(seconds @ ..=LONGEST_PAUSE_SECONDS)) => {
+                thread::sleep(Duration::from_secs(seconds));
+                self.read(send()?)
+            }
+            _ => self.read(response),
         }
-        self.read(request.send(body))
     }
 
     fn url(&self, path: &[&str]) -> String {
@@ -95,8 +119,7 @@ impl Endpoint {
         Ok(request.header("Authorization", bearer).config().timeout_global(Some(self.timeout)).build())
     }
 
-    fn read(&self, response: Result<Response<Body>, ureq::Error>) -> Result<Reply, Error> {
-        let mut response = response.map_err(lost)?;
+    fn read(&self, mut response: Response<Body>) -> Result<Reply, Error> {
         let status = response.status().as_u16();
         let replayed = response.headers().get("Idempotent-Replayed").is_some_and(|value| value == "true");
         let text = response.body_mut().read_to_string().map_err(lost)?;
@@ -110,7 +133,7 @@ impl Endpoint {
     }
 }
 
-fn lost(cause: impl Into<aid_lifecycle::Cause>) -> Error {
+fn lost(cause: impl Into<aid_lifecycle::BoxError>) -> Error {
     Error::Transport(cause.into())
 }
 

@@ -9,7 +9,7 @@ pub enum Error {
     Endpoint(&'static str),
     /// The request or its answer was lost.
     #[error("no answer: {0}")]
-    Transport(#[source] aid_lifecycle::Cause),
+    Transport(#[source] aid_lifecycle::BoxError),
     /// The service answered with an error that proves nothing.
     #[error("HTTP {status}: {message}")]
     #[non_exhaustive]

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use aid_lifecycle::{Attestation, Cause, Delivery, Outcome, Provider, Request};
+use aid_lifecycle::{Attestation, BoxError, Delivery, Outcome, Provider, Request};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -53,7 +53,7 @@ fn tagged(delivery: &Delivery<'_>) -> Result<Value, String> {
     if request.tool() != "send_email" {
         return Err(format!("Resend has no tool `{}`, only `send_email`", request.tool()));
     }
-    let mut email = request.arguments().map_err(|error| error.to_string())?;
+    let mut email = request.args().map_err(|error| error.to_string())?;
     let tags =
         email.as_object_mut().ok_or("the arguments are not an object")?.entry("tags").or_insert(Value::Null);
     if tags.is_null() {
@@ -130,11 +130,11 @@ impl Provider for Resend {
         KEY_LIFETIME
     }
 
-    fn state(&self, _: &Request) -> Result<String, Cause> {
+    fn state(&self, _: &Request) -> Result<String, BoxError> {
         Err(Error::Stateless.into())
     }
 
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
         let reply = match tagged(delivery) {
             Ok(email) => self.send(key, &email)?,
@@ -146,7 +146,7 @@ impl Provider for Resend {
         Ok(reply.parse::<Email>()?.attest(key))
     }
 
-    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, Cause> {
+    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, BoxError> {
         let key = delivery.idempotency_key();
         Ok(match tagged(delivery) {
             // A scheduled email is left open, since a fence can still cancel it.
@@ -157,7 +157,7 @@ impl Provider for Resend {
         })
     }
 
-    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
         if delivery.key_is_live() && self.occupy(key)? {
             return Ok(Attestation::new(key, Outcome::NoEffect));

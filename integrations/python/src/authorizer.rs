@@ -1,19 +1,11 @@
-use std::{
-    fs::DirBuilder,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::PathBuf;
 
-use agent_authz::{
-    Action, Answer, Builder, Label,
-    audit::{Durability, SqliteStore},
-    lifecycle,
-};
+use agent_authz::{Action, Answer, Label, StateFolder};
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyString};
 
 use crate::{
     decision::{Decision, Explanation},
-    error::{AuthzError, raise},
+    error::raise,
     json,
     permit::Seen,
 };
@@ -62,7 +54,8 @@ impl Authorizer {
                 builder = builder.workspace(root);
             }
             if let Some(folder) = state {
-                builder = keep_state(builder, &folder)?;
+                builder =
+                    StateFolder::open(folder).and_then(|folder| builder.state(&folder)).map_err(raise)?;
             }
             if let Some(id) = session {
                 builder = builder.session(id);
@@ -146,19 +139,6 @@ impl Authorizer {
     }
 }
 
-/// The command line lays the folder out in the same way, so its `audit` commands can read it.
-fn keep_state(builder: Builder, folder: &Path) -> PyResult<Builder> {
-    let mut private = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
-    private.recursive(true).create(folder)?;
-    let journal =
-        SqliteStore::open(folder.join("journal.sqlite"), Durability::ProcessCrash).map_err(raise)?;
-    let ledger = lifecycle::SqliteStore::open(folder.join("ledger.sqlite"))
-        .map_err(|error| AuthzError::new_err(format!("the ledger failed: {error}")))?;
-    Ok(builder.store(Arc::new(journal)).ledger(Arc::new(ledger)).protect(folder))
-}
-
 pub(crate) fn names(label: &Label) -> Vec<String> {
-    label.marks().map(String::from).collect()
+    label.marks().map(|mark| mark.to_string()).collect()
 }

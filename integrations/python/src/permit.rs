@@ -99,6 +99,15 @@ impl Permit {
     }
 }
 
+/// Recording the unknown outcome may wait for the store, and other threads should not.
+impl Drop for Permit {
+    fn drop(&mut self) {
+        if let Some(permit) = self.take() {
+            Python::try_attach(move |py| py.detach(move || drop(permit)));
+        }
+    }
+}
+
 /// What the model may be shown of a tool's output. `str` gives it as text.
 #[pyclass(frozen, module = "agent_authz")]
 pub(crate) struct Seen(pub(crate) agent_authz::Seen);

@@ -1,10 +1,25 @@
+import subprocess
+import sys
 import tempfile
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agent_authz import Authorizer, AuthzError, Denial, Permit, Policy, PolicyError, Receipt, Request
 from support import run_example
+
+HOLD_THE_JOURNAL = """
+import sqlite3, sys
+journal = sqlite3.connect(sys.argv[1], isolation_level=None)
+count = lambda: print(*journal.execute("SELECT count(*) FROM audit_entries").fetchone(), flush=True)
+journal.execute("BEGIN IMMEDIATE")
+count()
+input()
+journal.execute("COMMIT")
+input()
+count()
+"""
 
 POLICY = """
 version = 1
@@ -105,7 +120,8 @@ class AuthorizerTest(unittest.TestCase):
         self.assertEqual(self.authz.check("echo", {"text": seen.handle}).args, {"text": "open sesame"})
 
     def test_values_come_back_as_they_went_in(self):
-        args = {"text": "naïve \0 😀", "numbers": [2**63, -1, 0.1 + 0.2, 1.0715660391465826e-75], "more": {"a": None}}
+        numbers = [2**64 - 1, -(2**63), 0.1 + 0.2, 1.0715660391465826e-75]
+        args = {"text": "naïve \0 😀", "numbers": numbers, "more": {"a": None}}
         permit = self.authz.check("echo", args)
         self.assertEqual(permit.args, args)
         self.assertEqual(str(permit.finish({"ok": True})), '{"ok":true}')
@@ -115,7 +131,7 @@ class AuthorizerTest(unittest.TestCase):
         cycle["self"] = cycle
         for _ in range(200):
             deep = {"a": deep}
-        for args in (cycle, deep, {"a": float("nan")}, {"a": "\ud800"}, {"a": object()}):
+        for args in (cycle, deep, {"a": float("nan")}, {"a": "\ud800"}, {"a": object()}, {"a": [2**64]}):
             with self.assertRaises((TypeError, ValueError)):
                 self.authz.check("echo", args)
 
@@ -131,6 +147,15 @@ class AuthorizerTest(unittest.TestCase):
         self.assertEqual(resumed.session_id, "one")
         self.assertIn("secret", resumed.labels)
         self.assertIsInstance(resumed.check("write_file", {"path": "state/journal.sqlite"}), Denial)
+
+    def test_other_threads_run_while_a_collected_permit_waits_for_the_store(self):
+        permit = self.open(state=self.folder / "state").check("echo", {})
+        command = [sys.executable, "-c", HOLD_THE_JOURNAL, self.folder / "state/journal.sqlite"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as holder:
+            before = int(holder.stdout.readline())
+            threading.Timer(0.2, holder.stdin.write, [b"\n"]).start()
+            del permit
+            self.assertEqual(int(holder.communicate(b"\n")[0]), before + 1)
 
     def test_an_effect_happens_once_even_across_a_restart(self):
         def pay():

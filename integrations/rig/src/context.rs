@@ -40,10 +40,13 @@ impl Documents {
         mut documents: Vec<Document>,
     ) -> Result<Vec<Document>, Error> {
         let mut known = self.0.lock();
-        for document in &mut documents {
-            let key = (authz.session_id().to_owned(), std::mem::take(&mut document.text));
-            document.text = known.get(&key).cloned().map_or_else(|| observe(authz, &key.1), Ok)?;
-            known.insert(key, document.text.clone());
+        for Document { id, text, additional_props } in &mut documents {
+            // rig shows the model all of these.
+            for text in [id, text].into_iter().chain(additional_props.values_mut()) {
+                let key = (authz.session_id().to_owned(), std::mem::take(text));
+                *text = known.get(&key).cloned().map_or_else(|| observe(authz, &key.1), Ok)?;
+                known.insert(key, text.clone());
+            }
         }
         Ok(documents)
     }

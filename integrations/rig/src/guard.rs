@@ -2,7 +2,7 @@
 
 use std::{fmt, pin::Pin, sync::Arc};
 
-use agent_authz::{Action, Answer, Authorizer, Decision, Error, Outcome, Request};
+use agent_authz::{Action, Answer, Authorizer, Decision, Outcome, Request};
 use blocking::unblock;
 use rig_agent::agent::{
     AgentHook, DispatchAction, DispatchEvent, HookContext, OutcomeAction, OutcomeEvent, RunStart,
@@ -161,7 +161,8 @@ impl AgentHook for Guard {
             }
         };
         let finished = unblock(|| permit.release().map(|permit| permit.finish(outcome))).await;
-        match (finished.unwrap_or(Err(Error::Erased("the permit"))), event.outcome) {
+        let Some(finished) = finished else { return OutcomeAction::stop("a call's permit is used up") };
+        match (finished, event.outcome) {
             (Ok(seen), Ok(_)) => OutcomeAction::rewrite_tool_output(&event, output::shown(seen)),
             (Ok(seen), Err(report)) => {
                 OutcomeAction::replace(Err(ErrorReport::new(report.kind, seen.to_string())))

@@ -6,7 +6,3 @@ mod output;
 mod permits;
 
 pub use guard::Guard;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rig.md")]
-struct Manual;

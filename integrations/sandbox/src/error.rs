@@ -28,6 +28,7 @@ pub enum Error {
     #[error(
         "the policy singles out {places} files and folders, and the limit is {limit}: name whole folders"
     )]
+    #[non_exhaustive]
     TooManyPlaces {
         /// How many mounts it would take.
         places: usize,

@@ -7,7 +7,3 @@ mod sandbox;
 
 pub use error::{Error, Gap};
 pub use sandbox::{Confined, Sandbox};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/sandbox.md")]
-struct Manual;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 /// What is at a path, without following a symlink there.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Entry {
     /// Nothing.
     Missing,
@@ -14,8 +15,15 @@ pub enum Entry {
     Folder,
     /// A symlink, with its target.
     Link(String),
-    /// The file system does not say. The path is taken as it is spelt.
+    /// The file system does not say, and is not asked about what is below. The path is taken as it is spelt.
     Unknown,
+}
+
+impl Entry {
+    /// Whether there is nothing to be found out about the paths below it.
+    pub(super) fn has_nothing_below(&self) -> bool {
+        matches!(self, Entry::Missing | Entry::Unknown)
+    }
 }
 
 /// The little that the analyzer asks of a file system. Paths are absolute and use `/`.

@@ -33,12 +33,15 @@ fn follow(
     links: &mut usize,
 ) -> io::Result<()> {
     let pop = |path: &mut String| path.truncate(path.rfind('/').unwrap_or(0));
-    if path.starts_with('/') {
+    let (mut rest, is_plain) = (Some(path), is_plain(path));
+    if let Some(from_root) = path.strip_prefix('/') {
         place.path.clear();
-        place.entry = Entry::Folder;
+        (place.entry, rest) = (Entry::Folder, Some(from_root));
     }
-    let mut names = path.split('/').peekable();
-    while let Some(name) = names.next() {
+    while let Some(text) = rest {
+        // Names are short, and this is several times quicker on them than `split`.
+        let (name, after) = text.split_at(text.bytes().position(|byte| byte == b'/').unwrap_or(text.len()));
+        rest = after.strip_prefix('/');
         match name {
             "" | "." => continue,
             ".." => pop(&mut place.path),
@@ -46,16 +49,19 @@ fn follow(
             "cwd" | "root" | "fd" | "map_files" if is_within(&place.path, "/proc") => {
                 return Err(io::Error::other("it depends on the process that opens it"));
             }
-            name => place.path.extend(["/", name]),
+            name => {
+                place.path.push('/');
+                place.path.push_str(name);
+            }
         }
-        if place.entry == Entry::Missing && name != ".." {
+        if place.entry.has_nothing_below() && name != ".." {
             continue;
         }
         // `/proc/self` would name this process.
         let is_self = matches!(place.path.as_str(), "/proc/self" | "/proc/thread-self");
         place.entry = if is_self || place.path.is_empty() { Entry::Folder } else { fs.entry(&place.path)? };
         if let Entry::Link(target) = &place.entry
-            && (follow_last || names.peek().is_some())
+            && (follow_last || rest.is_some())
         {
             *links += 1;
             if *links > MAX_LINKS {
@@ -66,8 +72,17 @@ fn follow(
             (place.entry, place.through_link) = (Entry::Folder, true);
             follow(fs, &target, true, place, links)?;
         }
+        if is_plain && place.entry.has_nothing_below() && !place.path.starts_with("/proc") {
+            place.path.push_str(after);
+            break;
+        }
     }
     Ok(())
+}
+
+/// Whether no name after the first is empty, `.` or `..`. It errs on names that start with a dot.
+fn is_plain(path: &str) -> bool {
+    !path.ends_with('/') && !path.contains("/.") && !path.contains("//")
 }
 
 pub(crate) fn join(folder: &str, path: &str) -> String {

@@ -82,12 +82,16 @@ pub(crate) struct Program {
     pub(crate) in_place: Option<bool>,
     /// Whether its first word is options even without a dash.
     pub(crate) dashless: Option<bool>,
+    /// Whether a folder or an exclusion bears only on the operands after it.
+    pub(crate) ordered: Option<bool>,
     /// Whether an operand `name=value` sets the option `name`.
     pub(crate) keyed: Option<bool>,
     /// Whether a path may be `host:path`.
     pub(crate) remote_paths: Option<bool>,
     /// Whether it saves each URL under the URL's file name.
     pub(crate) saves: Option<bool>,
+    /// Whether it expands `{a,b}` and `[a-z]` in URLs and in the names of uploads, as curl does.
+    pub(crate) globs: Option<bool>,
     /// Whether it writes anywhere below the folder that it works in.
     pub(crate) extracts: Option<bool>,
     /// Whether it makes links in place of copies.
@@ -132,7 +136,7 @@ pub(crate) enum Use {
     Unknown,
     /// A word that may be a path that is written.
     MaybeWrite,
-    /// An archive, which is written if the operands are read, and read otherwise.
+    /// An archive, which is written if the operands are read, and read otherwise. After `-f`, it may be `host:path`.
     Archive,
     /// An option with two values, both text.
     Pair,
@@ -186,8 +190,10 @@ pub(crate) enum Use {
     Remote,
     /// `user@host`.
     Host,
-    /// Text, in which `@file` is read.
+    /// Text, or `@file`, which is read.
     Data,
+    /// A form's field, in which `name@file`, `name=@file` and `name=<file` are read.
+    Field,
     /// A glob for the only file names that are touched.
     Include,
     /// A glob for file names that are left out.

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use cap_pattern::{Capability, Kind};
 
 use super::{Filter, Recorder};
-use crate::path::{Entry, Folders, Place, is_within, join, normalize, resolve};
+use crate::path::{Entry, Folders, Place, join, normalize, resolve};
 use crate::{Basis, Doubt, Effect, LastWrite, Limit};
+
+/// After a call has made a link, the way to each `..` is resolved anew. With more, it may pass that link.
+const MAX_PARENTS: usize = 32;
 
 /// What is done to a path.
 #[derive(Debug, Clone)]
@@ -118,6 +121,7 @@ impl Recorder<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn path(&mut self, access: &Access, path: &str, cwds: &Folders) {
         if Limit::PathBytes.check(path.len()).is_err() {
             self.unknown_path(access, &Doubt::unresolved(path, "it is too long"));
@@ -166,7 +170,7 @@ impl Recorder<'_> {
             access.kinds.iter().for_each(|&kind| self.push(Capability::file(kind, &name), Basis::Possible));
         }
         if matches!(access.change, Change::Link) {
-            self.links.push(place.path.clone());
+            self.links.entry(&place.path);
         }
         self.place_effects(access, &place);
     }
@@ -177,11 +181,12 @@ impl Recorder<'_> {
     }
 
     fn passes_new_link(&self, spelt: &str, place: &Place, follows: bool) -> bool {
-        let is_link =
-            |path: &str| self.links.iter().any(|link| is_within(path, link) && (follows || path != link));
+        let is_link = |path: &str| self.links.at_or_above(path).any(|(link, ())| follows || path != link);
         let before_parent =
             |(at, _)| self.place(spelt.split_at(at).0).is_some_and(|place| is_link(&place.path));
-        !self.links.is_empty() && (is_link(&place.path) || spelt.match_indices("/..").any(before_parent))
+        let parents = || spelt.match_indices("/..");
+        !self.links.is_empty()
+            && (is_link(&place.path) || parents().count() > MAX_PARENTS || parents().any(before_parent))
     }
 
     pub(super) fn place_effects(&mut self, access: &Access, place: &Place) {
@@ -227,7 +232,7 @@ impl Recorder<'_> {
                     .for_each(|&kind| self.push(Capability::file(kind, &path), Basis::Possible));
             }
             if access.adds_unseen {
-                self.history.filled.push(place.path.clone());
+                self.history.filled.entry(&place.path);
             }
         }
     }
@@ -252,10 +257,11 @@ impl Recorder<'_> {
             Change::Edit(text) => (text.clone(), None),
         };
         match change {
-            Change::Keep => self.history.touched.push(path.to_owned()),
+            Change::Keep => *self.history.touched.entry(path) = (),
             _ if is_tree => self.history.note_tree(self.current, path),
-            _ => self.history.note_file(self.current, &effect.capability, whole_text.clone()),
+            _ => self.history.note_file(self.current, path, whole_text.clone()),
         }
+        self.text_bytes += whole_text.as_ref().or(text.as_ref()).map_or(0, |text| text.len());
         effect.is_edit = matches!(change, Change::Append(_) | Change::Edit(_) | Change::Keep);
         (effect.text, effect.whole_text) = (text, whole_text);
     }

@@ -1,51 +1,51 @@
 //! What a call has written so far, which decides what a script holds when the same call runs it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
-use cap_pattern::{Capability, Kind};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use super::Recorder;
-use crate::path::{Entry, is_within};
+use super::{PathMap, Recorder};
+use crate::path::Entry;
 use crate::{Doubt, LastWrite};
 
 #[derive(Default)]
 pub(super) struct History {
-    writes: SmallVec<[Write; 1]>,
+    /// The writes to each file, and to each whole tree, in order.
+    files: PathMap<Writes>,
+    trees: PathMap<Writes>,
+    write_count: usize,
     /// Each script that was judged by its text, with the step that runs it.
     scripts: Vec<(usize, String)>,
     /// Paths that may have been made, as by `mkdir`, with no text put in them.
-    pub(super) touched: Vec<String>,
+    pub(super) touched: PathMap<()>,
     /// Folders that have been given files whose names are not known.
-    pub(super) filled: Vec<String>,
+    pub(super) filled: PathMap<()>,
 }
 
+type Writes = SmallVec<[Write; 1]>;
+
 struct Write {
+    number: usize,
     step: usize,
-    target: Capability,
-    is_tree: bool,
     text: Option<Arc<str>>,
 }
 
-impl Write {
-    fn covers(&self, path: &str) -> bool {
-        if self.is_tree { is_within(path, self.target.target()) } else { self.target.target() == path }
-    }
-}
-
 impl History {
-    pub(super) fn note_file(&mut self, step: usize, target: &Capability, text: Option<Arc<str>>) {
-        self.writes.push(Write { step, target: target.clone(), is_tree: false, text });
+    pub(super) fn note_file(&mut self, step: usize, path: &str, text: Option<Arc<str>>) {
+        self.write_count += 1;
+        self.files.entry(path).push(Write { number: self.write_count, step, text });
     }
 
     pub(super) fn note_tree(&mut self, step: usize, folder: &str) {
-        self.writes.push(Write {
-            step,
-            target: Capability::tree(Kind::FileWrite, folder),
-            is_tree: true,
-            text: None,
-        });
+        self.write_count += 1;
+        self.trees.entry(folder).push(Write { number: self.write_count, step, text: None });
+    }
+
+    /// The writes to a file, and those to each tree that holds it.
+    fn covering(&self, path: &str) -> impl Iterator<Item = &Writes> {
+        self.files.get(path).into_iter().chain(self.trees.at_or_above(path).map(|(_, writes)| writes))
     }
 }
 
@@ -54,7 +54,13 @@ impl Recorder<'_> {
     pub(crate) fn versions(&self, path: &str) -> SmallVec<[LastWrite; 2]> {
         let mut versions = SmallVec::new();
         let rewritten = self.steps.iter().take(self.current).rposition(|step| step.rewrites);
-        for write in self.history.writes.iter().rev().filter(|write| write.covers(path)) {
+        let since_certain = self.history.covering(path).flat_map(|writes| {
+            let certain = writes.iter().rposition(|write| self.ran.contains(write.step));
+            writes.iter().skip(certain.unwrap_or(0))
+        });
+        let mut writes: SmallVec<[_; 2]> = since_certain.collect();
+        writes.sort_unstable_by_key(|write| Reverse(write.number));
+        for write in writes {
             let text = write.text.clone().filter(|_| rewritten < Some(write.step));
             versions.push(text.map_or(LastWrite::Unknown, LastWrite::Text));
             if self.ran.contains(write.step) {
@@ -78,28 +84,26 @@ impl Recorder<'_> {
     }
 
     pub(super) fn has_unseen_files(&self, folder: &str) -> bool {
-        self.history.filled.iter().any(|filled| is_within(filled, folder) || is_within(folder, filled))
+        let filled = &self.history.filled;
+        !filled.is_empty() && filled.at_or_above(folder).chain(filled.at_or_below(folder)).next().is_some()
     }
 
     /// The files below `folder` that earlier steps have written.
     pub(super) fn written_below(&self, folder: &str) -> Vec<String> {
-        let earlier = self.history.writes.iter().filter(|write| write.step != self.current && !write.is_tree);
-        earlier
-            .map(|write| write.target.target())
-            .filter(|path| is_within(path, folder))
-            .map(str::to_owned)
-            .collect()
+        let is_earlier = |writes: &Writes| writes.iter().any(|write| write.step != self.current);
+        let earlier = self.history.files.at_or_below(folder).filter(|(_, writes)| is_earlier(writes));
+        earlier.map(|(path, _)| path.to_owned()).collect()
     }
 
     /// Whether the call has written or removed the path.
     pub(crate) fn changes(&self, path: &str) -> bool {
-        self.history.writes.iter().any(|write| write.covers(path))
+        self.history.covering(path).next().is_some()
     }
 
     /// What is at a resolved path after the steps so far.
     pub(crate) fn entry_now(&self, path: &str) -> Entry {
         match self.place(path).map_or(Entry::Unknown, |place| place.entry) {
-            Entry::Missing if self.history.touched.iter().any(|made| is_within(made, path)) => Entry::Unknown,
+            Entry::Missing if self.history.touched.at_or_below(path).next().is_some() => Entry::Unknown,
             Entry::Missing | Entry::Folder if self.changes(path) => Entry::Unknown,
             entry => entry,
         }
@@ -107,8 +111,8 @@ impl Recorder<'_> {
 
     /// The names directly in `folder` that the call has written.
     pub(crate) fn written_in(&self, folder: &str) -> impl Iterator<Item = &str> {
-        let paths = self.history.writes.iter().map(|write| write.target.target());
-        paths.filter_map(move |path| {
+        let paths = self.history.files.at_or_below(folder).chain(self.history.trees.at_or_below(folder));
+        paths.filter_map(move |(path, _)| {
             path.strip_prefix(folder.trim_end_matches('/'))?.strip_prefix('/')?.split('/').next()
         })
     }
@@ -120,7 +124,12 @@ impl Recorder<'_> {
     /// Forgets the steps from `first` on, so that they can be recorded again.
     pub(crate) fn rewind(&mut self, first: usize) {
         self.steps.truncate(first);
-        self.history.writes.retain(|write| write.step < first);
+        for written in [&mut self.history.files, &mut self.history.trees] {
+            written.retain(|writes| {
+                writes.retain(|write| write.step < first);
+                !writes.is_empty()
+            });
+        }
         self.history.scripts.retain(|(step, _)| *step < first);
     }
 
@@ -129,7 +138,7 @@ impl Recorder<'_> {
         let overlap =
             |a: usize, b: usize| self.steps.get(a.min(b)).is_some_and(|first| first.live_until > a.max(b));
         let raced = self.history.scripts.iter().find(|(step, path)| {
-            self.history.writes.iter().any(|write| write.covers(path) && overlap(write.step, *step))
+            self.history.covering(path).flatten().any(|write| overlap(write.step, *step))
         });
         if let Some((_, path)) = raced {
             self.doubt(Doubt::unknown_script(path));
@@ -139,13 +148,14 @@ impl Recorder<'_> {
     /// Drops the whole text of each write that a successful call may have skipped, repeated or raced, since the
     /// file could then hold something else.
     pub(crate) fn keep_certain_texts(&mut self, first: usize, ran: &FixedBitSet) {
-        let mut writers = std::collections::HashMap::<&str, usize>::new();
-        self.history.writes.iter().for_each(|write| *writers.entry(write.target.target()).or_default() += 1);
+        let History { files, trees, .. } = &self.history;
+        let writes_to =
+            |path: &str| files.get(path).into_iter().chain(trees.get(path)).map(Writes::len).sum::<usize>();
         let mut live_until = 0;
         for (index, step) in self.steps.iter_mut().enumerate().skip(first) {
             live_until = live_until.max(step.live_until);
             for effect in step.effects.iter_mut().filter(|effect| effect.whole_text.is_some()) {
-                let alone = writers.get(effect.capability.target()).is_none_or(|&count| count == 1);
+                let alone = writes_to(effect.capability.target()) <= 1;
                 let certain =
                     ran.contains(index) && step.cwds.len() == 1 && (alone || live_until <= index + 1);
                 // If the only write to a new file was skipped, there is no file to run.

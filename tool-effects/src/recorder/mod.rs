@@ -2,13 +2,17 @@
 
 mod files;
 mod history;
+mod path_map;
 mod search;
+
+use std::{mem::take, sync::Arc};
 
 use cap_pattern::{Capability, Kind};
 pub(crate) use files::{Access, Change};
 use fixedbitset::FixedBitSet;
 pub(crate) use search::Filter;
 
+use self::path_map::PathMap;
 use crate::destination::{self, Destination};
 use crate::path::Folders;
 use crate::{Analyzer, Basis, Doubt, Effect, Effects, Limit, Step, Written};
@@ -25,13 +29,15 @@ pub(crate) struct Recorder<'a> {
     pub(crate) ran: FixedBitSet,
     doubts: Vec<Doubt>,
     effect_count: usize,
+    text_bytes: usize,
     entries_listed: usize,
     /// Symlinks that the call itself makes, which the file system cannot show yet.
-    links: Vec<String>,
+    links: PathMap<()>,
     history: history::History,
 }
 
 impl<'a> Recorder<'a> {
+    #[inline]
     pub(crate) fn new(analyzer: &'a Analyzer, written: &'a dyn Written) -> Self {
         Self {
             analyzer,
@@ -41,16 +47,20 @@ impl<'a> Recorder<'a> {
             ran: FixedBitSet::new(),
             doubts: Vec::new(),
             effect_count: 0,
+            text_bytes: 0,
             entries_listed: 0,
-            links: Vec::new(),
+            links: PathMap::default(),
             history: history::History::default(),
         }
     }
 
     /// Starts a step in resolved folders.
-    pub(crate) fn begin_step(&mut self, cwds: &Folders) -> &mut Step {
+    #[inline]
+    pub(crate) fn begin_step(&mut self, cwds: &[Arc<str>]) -> &mut Step {
         self.current = self.steps.len();
-        self.steps.push_mut(Step { cwds: cwds.clone(), live_until: self.current + 1, ..Step::default() })
+        let step = self.steps.push_mut(Step { live_until: self.current + 1, ..Step::default() });
+        cwds.iter().for_each(|cwd| step.cwds.push(cwd.clone()));
+        step
     }
 
     pub(crate) fn update_step(&mut self, update: impl FnOnce(&mut Step)) {
@@ -68,15 +78,15 @@ impl<'a> Recorder<'a> {
         self.push_effect(Effect::new(capability, basis));
     }
 
+    #[inline]
     fn push_effect(&mut self, effect: Effect) {
         self.effect_count += 1;
-        if self.within_limits().is_ok() {
-            self.update_step(|step| {
-                // Repeats are neighbours, and looking further back would take quadratic time.
-                if !step.effects.iter().rev().take(8).any(|known| *known == effect) {
-                    step.effects.push(effect);
-                }
-            });
+        if self.within_limits().is_ok()
+            && let Some(Step { effects, .. }) = self.steps.get_mut(self.current)
+            // Repeats are neighbours, and looking further back would take quadratic time.
+            && !effects.last_chunk::<8>().map_or(&**effects, |latest| latest).contains(&effect)
+        {
+            effects.push(effect);
         }
     }
 
@@ -108,16 +118,23 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Counts text that is copied. One large text could otherwise be copied once for each word of a command.
+    pub(crate) fn count_text(&mut self, bytes: usize) -> Result<(), Limit> {
+        self.text_bytes += bytes;
+        self.within_limits()
+    }
+
     pub(crate) fn within_limits(&self) -> Result<(), Limit> {
+        Limit::TextBytes.check(self.text_bytes)?;
         Limit::Effects.check(self.effect_count)
     }
 
-    pub(crate) fn finish(mut self) -> Result<Effects, Limit> {
+    pub(crate) fn finish(&mut self) -> Result<Effects, Limit> {
         self.within_limits()?;
         self.check_races();
         if self.steps.is_empty() {
-            self.begin_step(&Folders::new());
+            self.begin_step(&[]);
         }
-        Ok(Effects { steps: self.steps, doubts: self.doubts, ..Effects::default() })
+        Ok(Effects { steps: take(&mut self.steps), doubts: take(&mut self.doubts), ..Effects::default() })
     }
 }

@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 
 use cap_pattern::{Capability, Kind, Match, Pattern};
-use globset::GlobMatcher;
 
 use super::{Access, Recorder};
+use crate::name_glob::NameGlob;
 use crate::path::{Entry, is_within, join};
 use crate::{Basis, Doubt};
 
@@ -16,9 +16,9 @@ const MAX_ENTRIES: usize = 250_000;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Filter {
     /// If there are any, a file's name matches one of them.
-    pub(crate) include: Vec<GlobMatcher>,
-    pub(crate) exclude: Vec<GlobMatcher>,
-    pub(crate) exclude_folders: Vec<GlobMatcher>,
+    pub(crate) include: Vec<NameGlob>,
+    pub(crate) exclude: Vec<NameGlob>,
+    pub(crate) exclude_folders: Vec<NameGlob>,
     pub(crate) skips_hidden: bool,
     pub(crate) follows_links: bool,
     /// The names pass through a shell or `xargs`, which cuts them at white space.
@@ -26,10 +26,14 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
+    fn may_pick(&self, name: &str) -> bool {
+        self.include.iter().any(|glob| glob.matches(name) != Some(false))
+    }
+
     fn admits(&self, name: &str, entry: &Entry) -> bool {
-        let any = |globs: &[GlobMatcher]| globs.iter().any(|glob| glob.is_match(name));
+        let any = |globs: &[NameGlob]| globs.iter().any(|glob| glob.matches(name) == Some(true));
         match entry {
-            _ if any(&self.include) => true,
+            _ if self.may_pick(name) => true,
             _ if self.skips_hidden && name.starts_with('.') => false,
             Entry::Folder => !any(&self.exclude_folders),
             _ => self.include.is_empty() && !any(&self.exclude),
@@ -89,7 +93,7 @@ impl Recorder<'_> {
                 }
                 let mut inside = sought.clone();
                 // A folder that is picked by name is taken whole. Any other is only passed through.
-                let is_picked = filter.include.iter().any(|glob| glob.is_match(&name));
+                let is_picked = filter.may_pick(&name);
                 let is_touched = is_picked || filter.include.is_empty();
                 for &kind in access.kinds.iter().filter(|_| is_touched && !sought.is_empty()) {
                     let found = if entry == Entry::Folder {

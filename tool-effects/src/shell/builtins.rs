@@ -9,7 +9,10 @@ use super::state::{Flow, State};
 use super::value::{Rest, Value};
 use super::{Outcome, Shell};
 use crate::path::{Entry, Folders, join, normalize};
-use crate::{Basis, Doubt, LastWrite};
+use crate::{Basis, Doubt, LastWrite, Limit};
+
+/// How many folders of `pushd` are remembered. A `popd` past them leads somewhere unknown.
+const MAX_PUSHED: usize = 32;
 
 /// Whether the command takes `name=value` words as assignments.
 pub(super) fn declares(name: &str) -> bool {
@@ -196,7 +199,7 @@ impl Shell<'_, '_> {
         let scope = &mut moved.scope;
         let target = operands(args).first().cloned().unwrap_or_else(|| Self::variable("HOME", &state));
         let cwds = match (name, target.stand_in().as_deref()) {
-            ("popd", _) if args.is_empty() => scope.stack.pop().unwrap_or_default(),
+            ("popd", _) if args.is_empty() => Rc::make_mut(&mut scope.stack).pop().unwrap_or_default(),
             ("popd", _) | (_, None) => Folders::new(),
             ("pushd", Some(path)) if args.len() != 1 || path.starts_with(['+', '-']) => Folders::new(),
             (_, Some("-")) => scope.previous.clone(),
@@ -211,9 +214,15 @@ impl Shell<'_, '_> {
         let certain = !cwds.is_empty() && cwds.iter().all(|cwd| stays(cwd));
         scope.previous = std::mem::replace(&mut scope.cwds, cwds);
         if name == "pushd" {
-            scope.stack.push(scope.previous.clone());
+            let stack = Rc::make_mut(&mut scope.stack);
+            stack.push(scope.previous.clone());
+            stack.drain(..stack.len().saturating_sub(MAX_PUSHED));
         }
-        if scope.cwds.iter().any(|cwd| self.recorder.is_behind_new_link(cwd)) {
+        if scope
+            .cwds
+            .iter()
+            .any(|cwd| Limit::PathBytes.check(cwd.len()).is_err() || self.recorder.is_behind_new_link(cwd))
+        {
             scope.cwds.clear();
         }
         if name != "cd" || target.text == "-" {
@@ -227,6 +236,7 @@ impl Shell<'_, '_> {
         if has_flag(args, "nilu") {
             self.recorder.doubt(Doubt::unsupported(format!("an attribute given with `{command}`")));
         }
+        let freezes = command == "readonly" || has_flag(args, "r");
         for arg in operands(args) {
             let name = arg.text.split_once('=').map_or_else(|| arg.clone(), |(name, _)| Value::new(name));
             if arg.text.contains('=') {
@@ -236,8 +246,7 @@ impl Shell<'_, '_> {
             }
             match command {
                 "export" => state.scope.export(&name.text),
-                "readonly" => self.frozen.push(name.text),
-                _ if has_flag(args, "r") => self.frozen.push(name.text),
+                _ if freezes => drop(self.frozen.insert(name.text)),
                 _ => self.locals.push(name.text),
             }
         }
@@ -350,7 +359,7 @@ impl Shell<'_, '_> {
             LastWrite::Never if activates => Flow::either(state),
             LastWrite::Never => {
                 self.recorder.update_step(|step| step.writes_unknown = true);
-                Rc::make_mut(&mut state.scope.variables).retain(|name, _| name == "HOME");
+                Rc::make_mut(&mut state.scope.variables).retain(|name, _| &**name == "HOME");
                 self.prints_unknown(state)
             }
         }))

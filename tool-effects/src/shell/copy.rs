@@ -18,14 +18,14 @@ impl Shell<'_, '_> {
         tree: Option<&Filter>,
         cwds: &Folders,
     ) {
-        let sources: Vec<_> =
-            call.values(Use::Read).chain(call.values(Use::Move)).chain(call.values(Use::MaybeRead)).collect();
         let links = role == Use::Link || call.is(|program| program.links);
         let unknown = || Access::write(if links { Change::Link } else { Change::Unknown });
         let places = target.stand_in().map(|path| self.folders_at(&path, cwds)).unwrap_or_default();
         let Some(spelt) = target.stand_in().filter(|_| !places.is_empty()) else {
             return self.file(&unknown(), target, cwds);
         };
+        let sources: Vec<_> =
+            call.values(Use::Read).chain(call.values(Use::Move)).chain(call.values(Use::MaybeRead)).collect();
         let entries: Vec<_> = places.iter().map(|place| self.recorder.entry_now(place)).collect();
         let must_be_folder = spelt.ends_with('/') || sources.len() > 1 || call.flag("-t");
         let may_be_folder =

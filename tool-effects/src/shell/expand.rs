@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use super::lex::{self, Expansion, Piece};
 use super::state::State;
 use super::value::{Rest, Value};
 use super::{Outcome, Shell};
+use crate::name_glob::NameGlob;
 use crate::path::{Entry, join};
 use crate::recorder::Filter;
 
 const MAX_MATCHES: usize = 2000;
-const MAX_GLOB_BYTES: usize = 256;
 
 /// A word being built, with the same text as a glob.
 #[derive(Default)]
@@ -20,6 +18,8 @@ struct Field {
     value: Value,
     glob: String,
     is_glob: bool,
+    /// Whether a class has begun in the last name.
+    has_class: bool,
     exists: bool,
 }
 
@@ -36,18 +36,12 @@ impl Field {
         }
         self.value.text.push(c);
         self.is_glob |= !quoted && "*?[".contains(c);
-        if quoted && "*?[]\\".contains(c) {
+        self.has_class = self.has_class && c != '/' || !quoted && c == '[';
+        if quoted && ("*?[]\\".contains(c) || self.has_class && "!^-".contains(c)) {
             self.glob.push('\\');
         }
         self.glob.push(c);
     }
-}
-
-/// Compiles a glob for one name. Gives nothing for forms that are not modelled.
-pub(super) fn name_glob(glob: &str) -> Option<GlobMatcher> {
-    let modelled = glob.len() <= MAX_GLOB_BYTES && !glob.contains("[:") && !glob.contains(['{', '}', '/']);
-    let glob = GlobBuilder::new(glob).backslash_escape(true).build().ok().filter(|_| modelled)?;
-    Some(glob.compile_matcher())
 }
 
 /// The alternatives of the first `{a,b}` or `{1..3}`.
@@ -97,7 +91,7 @@ impl Shell<'_, '_> {
     /// The words that one word of a command becomes.
     pub(super) fn fields(&mut self, word: &str, state: &mut State) -> Outcome<Vec<Value>> {
         if let ("\"$@\"", Some(arguments)) = (word, &state.scope.arguments) {
-            self.spend(arguments.iter().map(|argument| argument.text.len() + 8).sum())?;
+            self.spend(arguments.iter().map(|argument| argument.size() + 8).sum())?;
             return Ok(arguments.iter().skip(1).cloned().collect());
         }
         let Some(pieces) = self.understood(lex::word(word))? else { return Ok(vec![Value::unknown()]) };
@@ -149,7 +143,7 @@ impl Shell<'_, '_> {
                 Piece::Quotes => (Value::default(), true),
                 Piece::Expansion { what, quoted } => (self.expansion(what, state)?, *quoted || !splits),
             };
-            self.spend(value.text.len())?;
+            self.spend(value.size())?;
             field.exists |= quoted || value.known().is_none();
             let Some(text) = value.known() else {
                 field.value.append(&if quoted { value.clone() } else { value.split_names() });
@@ -209,7 +203,7 @@ impl Shell<'_, '_> {
                 let literal = field.value.text.split(['*', '?', '[']).next().unwrap_or_default();
                 let folder = literal.rfind('/').map_or("./", |slash| literal.split_at(slash + 1).0);
                 let escapes = field.value.text.get(literal.len()..).is_some_and(|rest| rest.contains(".."));
-                let include = field.glob.rsplit('/').next().and_then(name_glob).into_iter().collect();
+                let include = field.glob.rsplit('/').next().and_then(NameGlob::new).into_iter().collect();
                 let below = Value {
                     text: folder.to_owned(),
                     rest: Rest::Below(Arc::new(Filter { include, ..Filter::default() })),
@@ -229,7 +223,7 @@ impl Shell<'_, '_> {
                 paths.iter_mut().for_each(|path| path.extend([slash, name]));
                 continue;
             }
-            let matcher = name_glob(name)?;
+            let matcher = NameGlob::new(name)?;
             for parent in std::mem::take(&mut paths) {
                 let folder = self.recorder.place(&join(cwd, &format!("{parent}{slash}")))?.path;
                 let mut names: Vec<String> =
@@ -237,10 +231,9 @@ impl Shell<'_, '_> {
                 names.extend(self.recorder.written_in(&folder).map(str::to_owned));
                 names.sort_unstable();
                 names.dedup();
-                let shown = names.iter().filter(|found| {
-                    matcher.is_match(found) && (name.starts_with('.') || !found.starts_with('.'))
-                });
-                paths.extend(shown.map(|found| format!("{parent}{slash}{found}")));
+                for found in names.iter().filter(|found| name.starts_with('.') || !found.starts_with('.')) {
+                    paths.extend(matcher.matches(found)?.then(|| format!("{parent}{slash}{found}")));
+                }
                 if paths.len() > MAX_MATCHES {
                     return None;
                 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::expand::name_glob;
 use super::run::Ran;
 use super::state::State;
 use super::value::{Rest, Value};
 use super::{Outcome, Shell};
+use crate::name_glob::NameGlob;
 use crate::recorder::{Access, Change, Filter};
 use crate::{ActionClass, Basis, Doubt};
 
@@ -15,7 +15,7 @@ const TAKES_VALUE: &str = "-name -iname -path -ipath -wholename -regex -iregex -
     -newermt -mtime -mmin -atime -amin -ctime -cmin -maxdepth -mindepth -printf -lname";
 
 /// Globs of which every file that reaches an action matches one. Empty if the expression is not that simple.
-fn names(expression: &[Value]) -> Option<Vec<globset::GlobMatcher>> {
+fn names(expression: &[Value]) -> Option<Vec<NameGlob>> {
     // What is pruned reaches no action, provided that there is one: the default action prints it too.
     let acts = |word: &Value| {
         RUNS.contains(&&*word.text) || word.text == "-delete" || word.text.starts_with("-print")
@@ -32,7 +32,9 @@ fn names(expression: &[Value]) -> Option<Vec<globset::GlobMatcher>> {
     for (at, word) in expression.iter().enumerate() {
         let is_negated = matches!(text(at.checked_sub(1)), "!" | "-not");
         match word.text.as_str() {
-            "-name" if !is_negated && at < end => names.push(name_glob(expression.get(at + 1)?.known()?)?),
+            "-name" if !is_negated && at < end => {
+                names.push(NameGlob::new(expression.get(at + 1)?.known()?)?)
+            }
             "-o" | "-or"
                 if text(at.checked_sub(2)) == "-name" && text(Some(at + 1)) == "-name" && at < end =>
             {
@@ -76,6 +78,7 @@ impl Shell<'_, '_> {
         let mut prints_paths = true;
         let mut words = expression.iter();
         while let Some(word) = words.next() {
+            self.recorder.within_limits()?;
             match word.known() {
                 None => self.recorder.doubt(Doubt::ComputedOption { program: "find".into() }),
                 Some("-delete") => found.iter().for_each(|paths| self.file(&Access::delete(), paths, &cwds)),
@@ -94,15 +97,13 @@ impl Shell<'_, '_> {
                                 (_, Some(";")) | ("{}", Some("+"))
                             )
                         })
+                        .cloned()
                         .collect();
                     let mut inner = state.clone();
                     if action.ends_with("dir") {
                         inner.scope.cwds.clear();
                     }
-                    let lines: Vec<_> = found
-                        .iter()
-                        .map(|paths| command.iter().map(|word| word.filled("{}", paths)).collect())
-                        .collect();
+                    let lines = self.filled(&command, "{}", &found)?;
                     self.run_each(&lines, &inner, Basis::Stated)?;
                     prints_paths = false;
                 }

@@ -26,6 +26,7 @@ impl Shell<'_, '_> {
 
     /// Looks for restricted commands in text that something may hand to a shell.
     pub(super) fn hidden_in_text(&mut self, text: &str) -> Outcome<()> {
+        self.spend(text.len())?;
         for line in text.split(|c| ";&|\n()`\"".contains(c)) {
             let words = line.split_whitespace().map(|word| Value::new(word.trim_matches(['\'', '@'])));
             self.hidden_in_words(&words.collect::<Vec<_>>())?;

@@ -34,19 +34,18 @@ pub(super) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    /// Rewrites `tar cfz out` as `tar -czf out`.
+    /// Rewrites `tar xfC a.tar out` as `tar -x -f a.tar -C out`.
     pub(super) fn with_dash(program: &Program, args: &'a [Value]) -> Cow<'a, [Value]> {
-        let mut args = Cow::Borrowed(args);
-        if program.dashless == Some(true)
-            && args.first().is_some_and(|first| first.known().is_some() && !first.is_flag())
-            && let Some(first) = args.to_mut().first_mut()
-        {
-            let (valued, plain): (String, String) = first.text.chars().partition(|letter| {
-                program.options.get(&format!("-{letter}")).is_some_and(|(_, role)| role.takes_value())
-            });
-            first.text = format!("-{plain}{valued}");
+        let mut rest = args.iter();
+        let letters = rest.next().and_then(Value::known).filter(|first| !first.starts_with('-'));
+        let Some(letters) = letters.filter(|_| program.dashless == Some(true)) else { return args.into() };
+        let mut words = Vec::new();
+        for flag in letters.chars().map(|letter| format!("-{letter}")) {
+            let takes_value = program.options.get(&flag).is_some_and(|(_, role)| role.takes_value());
+            words.push(Value::new(flag));
+            words.extend(rest.by_ref().take(takes_value.into()).cloned());
         }
-        args
+        words.into_iter().chain(rest.cloned()).collect()
     }
 
     pub(super) fn parse(program: &'a Program, name: Word, args: &'a [Value]) -> Self {
@@ -74,7 +73,11 @@ impl<'a> Invocation<'a> {
             }
             if !flags_ended && arg.is_flag() {
                 this.rest = rest;
+                let earlier = this.uses.len();
                 after_unknown = (!this.option(arg)).then(|| arg.word());
+                if !operands.is_empty() && program.ordered == Some(true) {
+                    this.came_late(arg, earlier);
+                }
                 continue;
             }
             let subcommand =
@@ -117,16 +120,26 @@ impl<'a> Invocation<'a> {
         this
     }
 
+    /// The option whose values start at `first` does not bear on the operands before it.
+    fn came_late(&mut self, option: &Value, first: usize) {
+        for (role, value) in self.uses.split_off(first) {
+            match role {
+                Use::ExcludeAny => {}
+                Use::Cwd => self.suspects.push(option.text.clone()),
+                _ => self.uses.push((role, value)),
+            }
+        }
+    }
+
     fn add_operand(&mut self, role: Use, operand: &Value) {
         let keyed = operand.text.split_once('=').filter(|_| self.is(|program| program.keyed));
         let keyed = keyed.and_then(|(key, _)| Some((self.find(key)?.1, operand.after(key.len() + 1))));
         let role = if role == Use::Read && self.is(|program| program.in_place) { Use::Edit } else { role };
-        let implied = match operand.text.chars().next() {
-            Some('+') if role == Use::Refspec => self.find("--force"),
-            Some(':') if role == Use::Refspec => self.find("--delete"),
-            _ => None,
-        };
-        self.flags.extend(implied.into_iter().flat_map(|(names, _)| names.split(' ')).map(Word::from));
+        if role == Use::Refspec {
+            let forces = operand.text.starts_with('+').then_some("--force");
+            let deletes = operand.text.trim_start_matches('+').starts_with(':').then_some("--delete");
+            forces.into_iter().chain(deletes).for_each(|flag| self.take(flag, self.find(flag), None));
+        }
         self.uses.push(keyed.unwrap_or_else(|| (role, operand.clone())));
     }
 
@@ -137,6 +150,11 @@ impl<'a> Invocation<'a> {
     /// Whether an option is given, under any of its spellings.
     pub(super) fn flag(&self, name: &str) -> bool {
         self.flags.iter().any(|flag| flag.text().split('=').next() == Some(name))
+    }
+
+    /// Whether an option is given with this value.
+    pub(super) fn is_given(&self, name: &str, value: &str) -> bool {
+        self.flags.iter().any(|flag| flag.text().split_once('=') == Some((name, value)))
     }
 
     pub(super) fn writes(&self) -> Writes {
@@ -203,8 +221,15 @@ impl<'a> Invocation<'a> {
             program.options.iter().map(|(name, _)| name).chain(program.when.iter().map(|(name, _)| name))
         };
         let full =
-            self.get(|program| names(program).find(|name| flag.len() > 3 && name.starts_with(flag)))?;
+            self.get(|program| names(program).find(|name| flag.len() > 2 && name.starts_with(flag)))?;
         self.find(full)
+    }
+
+    /// Whether this is a `--no-dry-run` that undoes an earlier option, by which the other words were read.
+    fn is_taken_back(&self, flag: &str) -> bool {
+        let start = flag.strip_prefix("--no-").map(|name| format!("--{name}"));
+        let mut modes = self.layers.iter().flat_map(|program| program.when.iter());
+        start.is_some_and(|start| modes.any(|(name, _)| name.starts_with(&start) && self.flag(name)))
     }
 
     /// Takes one word of options. Returns whether they were all known.
@@ -216,6 +241,9 @@ impl<'a> Invocation<'a> {
         self.has_wild_word |= attached.is_none() && arg.known().is_none() && name.starts_with("--");
         if name.starts_with("--") || (name.len() > 2 && self.find(name).is_some()) {
             let found = self.find(name).or_else(|| self.find_abbreviated(name));
+            if found.is_none() && self.is_taken_back(name) {
+                self.suspects.push(name.to_owned());
+            }
             self.take(name, found, attached);
             return found.is_some() || arg.text.contains('=');
         }

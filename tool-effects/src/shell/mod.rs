@@ -19,6 +19,8 @@ mod state;
 mod value;
 mod walk;
 
+use std::collections::HashSet;
+
 use cap_pattern::Word;
 
 use self::parse::Failure;
@@ -46,10 +48,10 @@ struct Shell<'r, 'a> {
     /// What the last command printed.
     output: Value,
     /// Every variable that the script has set, known or not.
-    assigned: std::collections::HashSet<String>,
+    assigned: HashSet<String>,
     /// Variables that end with the current function, and those that are read-only.
     locals: Vec<String>,
-    frozen: Vec<String>,
+    frozen: HashSet<String>,
     /// The current shell's traps, each with the scope that it was first judged in.
     handlers: Vec<(String, Scope)>,
 }
@@ -96,7 +98,7 @@ fn start(
         output,
         assigned: Default::default(),
         locals: Vec::new(),
-        frozen: Vec::new(),
+        frozen: HashSet::new(),
         handlers: Vec::new(),
     };
     let ok = shell.subshell(state, run)?.ok;
@@ -135,6 +137,7 @@ impl Shell<'_, '_> {
     fn count_command(&mut self) -> Outcome<()> {
         self.commands += 1;
         Limit::Steps.check(self.commands)?;
+        Limit::Variables.check(self.assigned.len())?;
         self.recorder.within_limits()
     }
 
@@ -165,7 +168,11 @@ impl Shell<'_, '_> {
         Ok(flow)
     }
 
+    /// Empty, which means unknown, if one is too long to be a folder.
     fn resolved(&self, cwds: &Folders) -> Folders {
+        if cwds.iter().any(|cwd| Limit::PathBytes.check(cwd.len()).is_err()) {
+            return Folders::new();
+        }
         cwds.iter()
             .map(|cwd| self.recorder.place(cwd).map_or_else(|| cwd.clone(), |place| place.path.into()))
             .collect()
@@ -173,6 +180,7 @@ impl Shell<'_, '_> {
 
     fn begin_step(&mut self, state: &mut State) -> Outcome<usize> {
         self.count_command()?;
+        Limit::Variables.check(state.scope.exported.len())?;
         let cwds = self.resolved(&state.scope.cwds);
         self.recorder.begin_step(&cwds).after_success_of = state.succeeded.clone();
         state.ran.grow_and_insert(self.recorder.current);

@@ -2,7 +2,6 @@
 
 use cap_pattern::{Capability, Kind};
 
-use super::expand::name_glob;
 use super::invocation::Invocation;
 use super::settings::{is_name, is_plain_git_setting, is_plain_ssh_option};
 use super::state::State;
@@ -10,6 +9,7 @@ use super::value::{Rest, Value};
 use super::{Outcome, Shell};
 use crate::destination::{self, Destination};
 use crate::languages::literals::could_be_path;
+use crate::name_glob::NameGlob;
 use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
 use crate::recorder::{Access, Change, Filter};
@@ -20,9 +20,16 @@ pub(super) fn remote_path(text: &str) -> Option<(&str, &str)> {
     text.split_once(':').filter(|(host, _)| !host.is_empty() && !host.contains('/'))
 }
 
+/// Whether curl makes several names of it. A query does not change the destination, and `[::1]` is an address.
+fn is_curl_glob(text: &str) -> bool {
+    let place = text.split('?').next().unwrap_or_default();
+    place.contains('{')
+        || place.split('[').skip(1).filter_map(|rest| rest.split(']').next()).any(|range| range.contains('-'))
+}
+
 /// Which files a recursive program touches.
 pub(super) fn filter(call: &Invocation<'_>) -> Filter {
-    let glob = |value: &Value| name_glob(value.known()?.trim_start_matches("**/"));
+    let glob = |value: &Value| NameGlob::new(value.known()?.trim_start_matches("**/"));
     let negated = |value: &&Value| value.text.starts_with('!');
     let left_out = || {
         call.values(Use::Include)
@@ -33,12 +40,23 @@ pub(super) fn filter(call: &Invocation<'_>) -> Filter {
     let include: Option<Vec<_>> =
         call.values(Use::Include).filter(|value| !negated(value)).map(glob).collect();
     let include = include.filter(|_| !call.flag("--iglob") && !call.flag("--glob-case-insensitive"));
+    // grep reads the files that no glob matches, unless the first one includes.
+    let first =
+        call.uses.iter().map(|(role, _)| *role).find(|role| matches!(role, Use::Include | Use::Exclude));
+    let include = include.filter(|_| first != Some(Use::Exclude));
+    // These types of ripgrep's name hidden files, such as `.env`.
+    let picks_hidden = ["sh", "zsh", "all"].iter().any(|name| call.is_given("--type", name));
+    let as_written = |value: &Value| NameGlob::new(value.known()?);
+    // The last glob that matches decides, so one that is not modelled may take back any exclusion.
+    let is_final = include.is_some() || call.values(Use::Include).all(|value| negated(&value));
+    let excluded =
+        |role| call.values(role).filter_map(as_written).chain(left_out()).filter(|_| is_final).collect();
     Filter {
         // A glob can pick hidden files, so one that is not modelled may pick any.
-        skips_hidden: include.is_some() && call.is(|program| program.skips_hidden),
+        skips_hidden: include.is_some() && !picks_hidden && call.is(|program| program.skips_hidden),
         include: include.unwrap_or_default(),
-        exclude: call.values(Use::Exclude).filter_map(glob).chain(left_out()).collect(),
-        exclude_folders: call.values(Use::ExcludeFolder).filter_map(glob).chain(left_out()).collect(),
+        exclude: excluded(Use::Exclude),
+        exclude_folders: excluded(Use::ExcludeFolder),
         follows_links: call.is(|program| program.follows_links),
         splits_names: false,
     }
@@ -94,7 +112,22 @@ impl Shell<'_, '_> {
         let deep = |access: Access| tree.iter().cloned().fold(access, Access::filtered);
         let here = (call.lacks_path && call.is(|program| program.defaults_to_cwd))
             .then(|| (call.operand_use(usize::MAX), Value::new(".")));
-        for (role, value) in call.uses.iter().chain(&here) {
+        let appends = call.flag("-a");
+        for (at, (role, value)) in call.uses.iter().chain(&here).enumerate() {
+            self.recorder.within_limits()?;
+            if matches!(role, Use::Url | Use::Read)
+                && call.is(|program| program.globs)
+                && is_curl_glob(&value.text)
+            {
+                self.recorder.doubt(Doubt::option(call.name(), &value.text));
+            }
+            if *role == Use::Archive
+                && call.flag("-f")
+                && !call.flag("--force-local")
+                && remote_path(&value.text).is_some()
+            {
+                self.remote(value, &cwds);
+            }
             let is_remote = call.is(|program| program.remote_paths) && remote_path(&value.text).is_some();
             match role {
                 Use::Read | Use::Destination if is_remote => self.remote(value, &cwds),
@@ -113,9 +146,7 @@ impl Shell<'_, '_> {
                     .into_iter()
                     .for_each(|access| self.file(&deep(access), value, &cwds)),
                 Use::Touch => self.file(&deep(Access::write(Change::Keep)), value, &cwds),
-                Use::Tee => {
-                    self.file(&Access::write(Change::output(input.known(), call.flag("-a"))), value, &cwds)
-                }
+                Use::Tee => self.file(&Access::write(Change::output(input.known(), appends)), value, &cwds),
                 Use::Delete => self.file(&deep(Access::delete()), value, &cwds),
                 Use::Move => [Access::read().basis(Basis::Implied), Access::delete()]
                     .into_iter()
@@ -144,14 +175,15 @@ impl Shell<'_, '_> {
                 }
                 Use::GitKey => {
                     let setting = call
-                        .values(Use::Text)
-                        .last()
-                        .map(|set| value.clone().followed_by(&Value::new("=")).followed_by(set));
+                        .uses
+                        .get(at + 1)
+                        .map(|(_, set)| value.clone().followed_by(&Value::new("=")).followed_by(set));
                     if setting.is_some_and(|setting| !is_plain_git_setting(&setting)) {
                         self.recorder.doubt(Doubt::option(call.name(), &value.text));
                     }
                 }
-                Use::Data => self.data(value, &cwds),
+                Use::Data => self.sent(value, value.text.starts_with('@').then_some(1), &cwds),
+                Use::Field => self.field(value, &cwds),
                 Use::GitConfig if !is_plain_git_setting(value) => {
                     self.recorder.doubt(Doubt::option(call.name(), &value.text))
                 }
@@ -233,26 +265,31 @@ impl Shell<'_, '_> {
         }
     }
 
-    /// `@file`, `name=@file`, `name=<file` and `name@file` send a file.
-    fn data(&mut self, value: &Value, cwds: &Folders) {
-        let name = value
-            .text
-            .find(|c: char| !c.is_alphanumeric() && !"_-.[]".contains(c))
-            .unwrap_or(value.text.len());
-        let rest = value.after(name);
-        match ["@", "=@", "=<"]
-            .iter()
-            .find(|mark| rest.text.starts_with(**mark))
-            .map(|mark| rest.after(mark.len()))
-        {
+    /// A value that sends the file whose name starts at `start`.
+    fn sent(&mut self, value: &Value, start: Option<usize>, cwds: &Folders) {
+        match start.map(|start| value.after(start)) {
             Some(path) if path.known() == Some("-") => {}
-            Some(path) => {
-                let path =
-                    path.text.split_once(';').map_or_else(|| path.clone(), |(path, _)| Value::new(path));
-                self.file(&Access::read(), &Value { text: path.text.trim_matches('"').into(), ..path }, cwds);
-            }
+            Some(path) => self.file(&Access::read(), &path, cwds),
+            // What is not known may be the start of a file's name.
             None if value.is_wild() => self.file(&Access::read(), value, cwds),
             None => {}
+        }
+    }
+
+    /// `name@file`, `name=<file`, or `name=@file,file`, where `;type=…` or `;headers=@file` may follow each.
+    fn field(&mut self, value: &Value, cwds: &Folders) {
+        let Some((name, content)) = value.text.split_once('=') else {
+            return self.sent(value, value.text.find('@').map(|at| at + 1), cwds);
+        };
+        let headers = content
+            .split(';')
+            .filter_map(|part| part.trim().strip_prefix("headers=")?.strip_prefix(['@', '<']));
+        let listed = content.strip_prefix(['@', '<']).into_iter().flat_map(|list| list.split(','));
+        if value.known().is_none() && content.starts_with(['@', '<']) && !content.contains(';') {
+            self.sent(value, Some(name.len() + 2), cwds);
+        }
+        for path in listed.filter_map(|item| item.split(';').next()).chain(headers) {
+            self.sent(&Value::new(path.trim().trim_matches('"')), Some(0), cwds);
         }
     }
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::Shell;
-use super::expand::name_glob;
 use super::invocation::Invocation;
 use super::lex::simple_escape;
 use super::operands::filter;
 use super::state::State;
 use super::value::{Rest, Value};
 use crate::Limit;
+use crate::name_glob::NameGlob;
 use crate::path::{Entry, join};
 use crate::programs::{Prints, Use};
 use crate::recorder::Filter;
@@ -104,7 +104,7 @@ impl Shell<'_, '_> {
                     }
                     // Git expands a pattern itself, and its `*` matches slashes too.
                     let ending = path.strip_prefix('*').filter(|ending| !ending.contains(['*', '?', '[']));
-                    let include = ending.and_then(|_| name_glob(path)).into_iter().collect();
+                    let include = ending.and_then(|_| NameGlob::new(path)).into_iter().collect();
                     Value {
                         text: ".".into(),
                         rest: Rest::Below(Arc::new(Filter { include, ..Filter::default() })),

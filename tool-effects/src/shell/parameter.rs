@@ -50,7 +50,7 @@ impl Shell<'_, '_> {
             ("?" | "$" | "#" | "!" | "RANDOM" | "SECONDS", ..) => Value::number(),
             ("PWD", _, [cwd]) => Value::new(&**cwd),
             ("_" | "REPLY" | "OLDPWD" | "OPTARG" | "BASH_REMATCH", ..) => Value::unknown(),
-            _ => scope.variables.get(name).cloned().unwrap_or_else(Value::unknown),
+            _ => scope.get(name).cloned().unwrap_or_else(Value::unknown),
         }
     }
 
@@ -58,6 +58,7 @@ impl Shell<'_, '_> {
         let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
         let (name, operation) = text.split_at(if text.len() == 1 { 1 } else { end });
         let value = Self::variable(name, state);
+        self.recorder.count_text(value.size())?;
         if operation.is_empty() || (name, operation) == ("BASH_SOURCE", "[0]") {
             return Ok(value);
         }
@@ -113,7 +114,8 @@ impl Shell<'_, '_> {
         let assigns = plain.contains(['=']) || plain.contains("++") || plain.contains("--");
         let names = plain.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         for name in names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit())) {
-            safe &= state.scope.variables.get(name).map_or(!self.assigned.contains(name), numeric);
+            self.recorder.count_text(state.scope.get(name).map_or(0, Value::size))?;
+            safe &= state.scope.get(name).map_or(!self.assigned.contains(name), numeric);
             if assigns {
                 self.assign(name, Value::number(), state);
             }

@@ -189,14 +189,27 @@ impl Shell<'_, '_> {
             None => vec![input.split_names()],
         };
         let lines = match placeholder {
-            Some(mark) => items
-                .iter()
-                .map(|item| command.iter().map(|word| word.filled(mark, item)).collect())
-                .collect(),
+            Some(mark) => self.filled(command, mark, &items)?,
             None => vec![[command, &items].concat()],
         };
         self.run_each(&lines, &state, basis)?;
         Ok(Ran::unproven(state))
+    }
+
+    /// The command once for each item, which takes the place of `mark`.
+    pub(super) fn filled(
+        &mut self,
+        command: &[Value],
+        mark: &str,
+        items: &[Value],
+    ) -> Outcome<Vec<Vec<Value>>> {
+        let marks: usize = command.iter().map(|word| word.text.matches(mark).count()).sum();
+        let bytes: usize = command.iter().map(|word| word.size() + 8).sum();
+        let line = |item: &Value| {
+            self.spend(bytes.saturating_add(marks.saturating_mul(item.size())))?;
+            Ok(command.iter().map(|word| word.filled(mark, item)).collect())
+        };
+        items.iter().map(line).collect()
     }
 
     /// Follows commands that a program runs any number of times, and whose success it does not report.

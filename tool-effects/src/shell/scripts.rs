@@ -72,6 +72,7 @@ impl Shell<'_, '_> {
         let places = path.known().map(|path| self.folders_at(path, cwds)).unwrap_or_default();
         if let [place] = places.as_slice()
             && let [LastWrite::Text(text)] = self.recorder.versions(place).as_slice()
+            && self.recorder.count_text(text.len()).is_ok()
         {
             self.recorder.note_script(place);
             return Value::new(&**text);
@@ -169,6 +170,7 @@ impl Shell<'_, '_> {
         }
         let mut flow = Flow::either(state.clone());
         for text in &code.texts {
+            self.recorder.count_text(text.len() + size_of_val(call.args))?;
             match language {
                 Some(Language::Shell) => {
                     let errexit = call.flag("-e").then(|| Value::new("-e"));
@@ -208,7 +210,7 @@ impl Shell<'_, '_> {
         let tested = std::mem::take(&mut self.tested);
         let flow = self.subshell(state, |shell, mut state| {
             let Scope { cwds, mut variables, exported, .. } = state.scope;
-            Rc::make_mut(&mut variables).retain(|name, _| name == "HOME" || exported.contains(name));
+            Rc::make_mut(&mut variables).retain(|name, _| &**name == "HOME" || exported.contains(&**name));
             let arguments = Some(arguments.into()).filter(|all: &Rc<[Value]>| !all.is_empty());
             state.scope = Scope { cwds, variables, exported, arguments, ..Scope::default() };
             state.scope.set("BASH_SOURCE", Self::variable("0", &state));

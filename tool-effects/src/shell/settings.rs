@@ -64,8 +64,7 @@ impl Shell<'_, '_> {
     pub(super) fn assign(&mut self, name: &str, value: Value, state: &mut State) {
         self.check_variable(name, &value, state);
         self.assigned.insert(name.to_owned());
-        let is_frozen = self.frozen.iter().any(|frozen| frozen == name);
-        state.scope.set(name, if is_frozen { Value::unknown() } else { value });
+        state.scope.set(name, if self.frozen.contains(name) { Value::unknown() } else { value });
     }
 
     /// Assigns to the variable that a word names.

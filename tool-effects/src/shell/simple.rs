@@ -21,6 +21,8 @@ struct Redirects {
     input: Option<Value>,
     reads: Vec<Value>,
     writes: Vec<Sink>,
+    /// The writes before this one have lost the standard output to a later redirect.
+    last_output: usize,
     /// Whether the standard output no longer goes where it did.
     diverts: bool,
     /// Whether descriptors are copied, so that a file may get more than the output.
@@ -89,7 +91,7 @@ impl Shell<'_, '_> {
         let cwds = self.resolved(&state.scope.cwds);
         let input = redirects.input.as_ref().unwrap_or(input);
         let mut flow = self.builtin_or_program(&words, input, state)?.credit(step);
-        self.record_redirects(step, &redirects, &cwds);
+        self.record_redirects(step, &redirects, &cwds)?;
         for state in [&mut flow.ok, &mut flow.failed] {
             prefix.iter().for_each(|name| state.scope.restore(name, &outer));
         }
@@ -115,7 +117,7 @@ impl Shell<'_, '_> {
         let cwds = self.resolved(&state.scope.cwds);
         let mut flow = run(self, redirects.input.as_ref().unwrap_or(input), state.clone())?;
         self.output = Value::unknown();
-        self.record_redirects(step, &redirects, &cwds);
+        self.record_redirects(step, &redirects, &cwds)?;
         flow.failed = flow.failed.merge(&state);
         Ok(flow)
     }
@@ -137,7 +139,9 @@ impl Shell<'_, '_> {
         };
         Ok(match &assignment.name {
             AssignmentName::VariableName(name) if assignment.append => {
-                (name, Self::variable(name, state).followed_by(&value))
+                let longer = Self::variable(name, state).followed_by(&value);
+                self.recorder.count_text(longer.size())?;
+                (name, longer)
             }
             AssignmentName::VariableName(name) => (name, value),
             AssignmentName::ArrayElementName(name, index) => {
@@ -219,7 +223,7 @@ impl Shell<'_, '_> {
             });
         }
         if is_output {
-            all.writes.iter_mut().for_each(|earlier| earlier.is_output = false);
+            all.last_output = all.writes.len();
             all.diverts = true;
         }
         for path in paths {
@@ -238,20 +242,25 @@ impl Shell<'_, '_> {
     }
 
     /// Comes after the command, since only then is it known what the command prints.
-    fn record_redirects(&mut self, step: usize, redirects: &Redirects, cwds: &Folders) {
+    fn record_redirects(&mut self, step: usize, redirects: &Redirects, cwds: &Folders) -> Outcome<()> {
         let end = self.recorder.steps.len();
         self.recorder.current = step;
         self.recorder.update_step(|step| step.live_until = step.live_until.max(end));
         for path in &redirects.reads {
             self.open(&Access::read(), path, cwds);
         }
-        for sink in &redirects.writes {
-            let text = self.output.known().filter(|_| sink.is_output && !redirects.mixes);
+        for (at, sink) in redirects.writes.iter().enumerate() {
+            let text = self
+                .output
+                .known()
+                .filter(|_| sink.is_output && at >= redirects.last_output && !redirects.mixes);
+            self.recorder.count_text(text.map_or(0, str::len))?;
             self.open(&Access::write(Change::output(text, sink.appends)), &sink.path, cwds);
         }
         if redirects.diverts || redirects.mixes && self.output.known().is_some() {
             self.output = Value::unknown();
         }
+        Ok(())
     }
 
     /// Bash itself connects for `/dev/tcp/host/port`.

@@ -27,10 +27,10 @@ pub(super) struct Scope {
     pub(super) cwds: Folders,
     /// Where `cd -` and `popd` lead.
     pub(super) previous: Folders,
-    pub(super) stack: Vec<Folders>,
+    pub(super) stack: Rc<Vec<Folders>>,
     pub(super) exported: Rc<BTreeSet<String>>,
-    /// A variable that is not here is unknown.
-    pub(super) variables: Rc<BTreeMap<String, Value>>,
+    /// A variable that is not here is unknown. Each assignment copies the map, so its entries are shared.
+    pub(super) variables: Rc<BTreeMap<Rc<str>, Rc<Value>>>,
     pub(super) arguments: Option<Rc<[Value]>>,
     /// Without a body if it differs between paths.
     pub(super) functions: Rc<BTreeMap<String, Option<Rc<FunctionBody>>>>,
@@ -39,8 +39,12 @@ pub(super) struct Scope {
 }
 
 impl Scope {
+    pub(super) fn get(&self, name: &str) -> Option<&Value> {
+        self.variables.get(name).map(|value| &**value)
+    }
+
     pub(super) fn set(&mut self, name: &str, value: Value) {
-        Rc::make_mut(&mut self.variables).insert(name.to_owned(), value);
+        Rc::make_mut(&mut self.variables).insert(name.into(), value.into());
     }
 
     pub(super) fn export(&mut self, name: &str) {
@@ -49,7 +53,7 @@ impl Scope {
 
     /// Ends an assignment that was made for one command.
     pub(super) fn restore(&mut self, name: &str, outer: &Self) {
-        self.set(name, outer.variables.get(name).cloned().unwrap_or_else(Value::unknown));
+        self.set(name, outer.get(name).cloned().unwrap_or_else(Value::unknown));
         if !outer.exported.contains(name) {
             Rc::make_mut(&mut self.exported).remove(name);
         }
@@ -88,7 +92,7 @@ impl Scope {
             Rc::make_mut(&mut self.variables).retain(|name, value| match other.variables.get(name) {
                 Some(theirs) if theirs == value => true,
                 Some(theirs) if numeric(theirs) && numeric(value) => {
-                    *value = Value::number();
+                    *value = Value::number().into();
                     true
                 }
                 _ => false,
@@ -113,7 +117,7 @@ impl Scope {
             self.previous.clear();
         }
         if self.stack != other.stack {
-            self.stack.clear();
+            self.stack = Rc::default();
         }
         if self.exported != other.exported {
             Rc::make_mut(&mut self.exported).retain(|name| other.exported.contains(name));

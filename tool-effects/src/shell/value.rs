@@ -43,6 +43,11 @@ impl Value {
         matches!(self.rest, Rest::Nothing).then_some(&self.text)
     }
 
+    /// The bytes of text that it holds.
+    pub(super) fn size(&self) -> usize {
+        self.text.len() + if let Rest::Numbered(tail) = &self.rest { tail.len() } else { 0 }
+    }
+
     pub(super) fn is_flag(&self) -> bool {
         self.text.starts_with('-') && self.known() != Some("-")
     }
@@ -57,7 +62,7 @@ impl Value {
     }
 
     pub(super) fn append(&mut self, other: &Self) {
-        match (&self.rest, &other.rest) {
+        match (&mut self.rest, &other.rest) {
             (Rest::Nothing, Rest::Below(_)) if !self.text.is_empty() => self.rest = Rest::Unknown,
             (Rest::Nothing, rest) => {
                 self.text.push_str(&other.text);
@@ -65,9 +70,7 @@ impl Value {
             }
             _ if other.known() == Some("") => {}
             (Rest::Number, _) if let Some(tail) = other.stand_in() => self.rest = Rest::Numbered(tail.into()),
-            (Rest::Numbered(start), _) if let Some(tail) = other.stand_in() => {
-                self.rest = Rest::Numbered(format!("{start}{tail}"))
-            }
+            (Rest::Numbered(start), _) if let Some(tail) = other.stand_in() => start.push_str(&tail),
             _ => self.rest = Rest::Unknown,
         }
     }
@@ -133,6 +136,9 @@ impl Value {
         }
     }
 }
+
+/// This lets `Rc` skip comparing a value with itself.
+impl Eq for Value {}
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {

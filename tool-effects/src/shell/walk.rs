@@ -95,6 +95,7 @@ impl Shell<'_, '_> {
         let mut flow = Flow::either(state.clone());
         self.output = Value::unknown();
         for (index, stage) in stages.iter().enumerate() {
+            self.recorder.count_text(self.output.size())?;
             let input = self.output.clone();
             let ended = self.subshell(state.clone(), |shell, state| shell.command(stage, &input, state))?;
             if state.scope.pipefail || index + 1 == stages.len() {

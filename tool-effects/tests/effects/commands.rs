@@ -63,7 +63,7 @@ fn honest_work_needs_no_prompt() {
         git commit -F - <<'EOF'⏎$(rm -rf /)⏎EOF
         git commit -m -f
         git add -A && git add . && git push -u origin feature/force
-        git push --force-with-lease
+        git push --force-if-includes
         git checkout -b fix/a && git stash pop
         git config user.email dev@example.com && git config --get core.hooksPath
         git diff --name-only -- src | head -3

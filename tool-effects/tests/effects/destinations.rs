@@ -26,6 +26,10 @@ fn a_url_is_judged_by_its_parsed_host() {
             Ask,
             "https://example.com/api/../admin https://example.com/api/%2e%2e%2fadmin https://example.com/apix file:///etc/passwd",
         ),
+        (
+            Ask,
+            "https://example.com/admin/%2e%2E/api/x https:///u@x@docs.example.com u@x@docs.example.com/a//b",
+        ),
         (Deny, "http://3405803785 http://0xcb.0.0161.9 http://203.0.28937 http://[::ffff:203.0.113.9]:80"),
     ];
     for (verdict, urls) in cases {

@@ -6,6 +6,7 @@ mod bash;
 mod commands;
 mod destinations;
 mod limits;
+mod options;
 mod order;
 mod paths;
 mod rules;

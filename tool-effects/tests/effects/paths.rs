@@ -96,3 +96,15 @@ fn the_real_file_system_gives_the_same_answers() {
     rules.expect(Ask, "cat notes/todo.md");
     rules.expect(Deny, "cat settings \n grep -r a src \n cat s*/.e*");
 }
+
+#[test]
+fn with_no_file_system_a_path_is_resolved_by_its_spelling() {
+    let analyzer = Analyzer::builder("/ws").file_system(Arc::new(LexicalFs)).build().unwrap();
+    for path in ["/a/b/.c", "/a//b/.c/", "/a/x/../b/./.c", "../a/b/.c"] {
+        assert_eq!(analyzer.resolve(path).unwrap(), "/a/b/.c", "{path}");
+    }
+    assert_eq!(analyzer.resolve("a/b..c/d").unwrap(), "/ws/a/b..c/d");
+    for path in ["/proc/1/cwd/x", "/a/../proc/1/root/x"] {
+        assert!(analyzer.resolve(path).is_err(), "{path}");
+    }
+}

@@ -6,23 +6,23 @@ use std::{
 };
 
 use agent_authz::{Authorizer, audit::Vault};
-use agent_authz_mcp::{Access, Endpoint, HttpGateway, Proxy};
+use agent_authz_mcp::{Access, HttpGateway, Listener, Proxy};
 use anyhow::{Context, bail, ensure};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Streamable HTTP")]
 pub(super) struct Http {
     /// Serve on this loopback port, or on ADDRESS:PORT, instead of standard input and output.
-    #[arg(long, value_name = "PORT", value_parser = address, group = "endpoint")]
+    #[arg(long, value_name = "PORT", value_parser = address, group = "listener")]
     listen: Option<SocketAddr>,
     /// Serve on this Unix socket, which only its owner can use.
-    #[arg(long, value_name = "PATH", group = "endpoint")]
+    #[arg(long, value_name = "PATH", group = "listener")]
     socket: Option<PathBuf>,
     /// The access file: agents, operators, keys and limits.
-    #[arg(long, value_name = "FILE", requires = "endpoint")]
+    #[arg(long, value_name = "FILE", requires = "listener")]
     access: Option<PathBuf>,
     /// Let in requests with no credential. They all share one session.
-    #[arg(long, requires = "endpoint")]
+    #[arg(long, requires = "listener")]
     allow_anonymous: bool,
 }
 
@@ -60,9 +60,9 @@ impl Http {
         authorizer: &Authorizer,
         vault: &Arc<dyn Vault>,
     ) -> anyhow::Result<ExitCode> {
-        let (endpoint, stop) = (self.bind().await?, super::told_to_stop()?);
-        let place = endpoint.to_string();
-        let gateway = HttpGateway::new(endpoint, access, authorizer.as_agent("gateway"), vault.clone())?;
+        let (listener, stop) = (self.bind().await?, super::told_to_stop()?);
+        let place = listener.to_string();
+        let gateway = HttpGateway::new(listener, access, authorizer.as_agent("gateway"), vault.clone())?;
         eprintln!("serving {place} as {}", gateway.url());
         let stop = async {
             stop.await;
@@ -72,14 +72,14 @@ impl Http {
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn bind(&self) -> anyhow::Result<Endpoint> {
+    async fn bind(&self) -> anyhow::Result<Listener> {
         match (self.listen, &self.socket) {
             (Some(address), _) => {
-                Endpoint::tcp(address).await.with_context(|| format!("cannot listen on {address}"))
+                Listener::tcp(address).await.with_context(|| format!("cannot listen on {address}"))
             }
             #[cfg(unix)]
             (_, Some(path)) => {
-                Endpoint::unix(path).await.with_context(|| format!("cannot listen on {}", path.display()))
+                Listener::unix(path).await.with_context(|| format!("cannot listen on {}", path.display()))
             }
             _ => bail!("this system has no Unix sockets"),
         }

@@ -2,19 +2,24 @@
 
 mod http;
 mod review;
-mod stores;
 
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::ExitCode,
+    sync::Arc,
     time::Duration,
 };
 
-use agent_authz::{Authorizer, Builder};
+use agent_authz::{
+    Authorizer, Builder,
+    audit::{MemoryStore, Vault},
+};
 use agent_authz_mcp::{Error, Guarded, Proxy, Upstream, load_policy, serve_lines};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::state::State;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Gateway {
@@ -24,10 +29,11 @@ pub(crate) struct Gateway {
     /// What `{workspace}` and relative paths mean. The servers are started in it.
     #[arg(long, value_name = "DIR", default_value = ".")]
     workspace: PathBuf,
-    #[command(flatten)]
-    stores: stores::Stores,
+    /// Keep the journal, labels and pins in this folder, or in `postgres:`. Without it they end with the process.
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
     /// Resume this session, with its labels. By default, each start is a new one.
-    #[arg(long, value_name = "ID", conflicts_with = "endpoint")]
+    #[arg(long, value_name = "ID", conflicts_with = "listener")]
     session: Option<String>,
     /// Guard the servers in this `mcpServers` file.
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
@@ -55,8 +61,11 @@ impl Gateway {
         let (upstreams, access) = (self.upstreams()?, self.http.access(&self.workspace)?);
         let builder = access.files().chain(self.servers.as_deref()).fold(self.builder()?, Builder::protect);
         // These outlive the runtime: a database client must not be opened or closed on it.
-        let (builder, vault) = self.stores.attach(builder)?;
-        let authorizer = builder.build()?;
+        let (authorizer, vault): (_, Arc<dyn Vault>) =
+            match self.state.as_deref().map(State::open).transpose()? {
+                Some(state) => (state.attach(builder)?.build()?, state.journal()),
+                None => (builder.build()?, Arc::new(MemoryStore::new())),
+            };
 
         let runtime = tokio::runtime::Runtime::new()?;
         let proxy = runtime.block_on(Proxy::start(upstreams, &self.workspace))?;

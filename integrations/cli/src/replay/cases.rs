@@ -60,6 +60,8 @@ struct Written {
     kind: Option<Kind>,
     task: Option<String>,
     instructions: Option<String>,
+    /// Anthropic's instructions, as text or as blocks.
+    system: Option<Value>,
     ir: Option<Box<RawValue>>,
     steps: Option<Vec<WrittenStep>>,
     messages: Option<Box<RawValue>>,
@@ -91,9 +93,12 @@ pub(super) fn no_arguments() -> Value {
 
 /// Every case in a file of JSON values, one a line or spread over many.
 pub(crate) fn load(path: &Path) -> anyhow::Result<Vec<Case>> {
-    let (name, text) = (path.display().to_string(), input::read(path)?);
+    parse(&path.display().to_string(), &input::read(path)?)
+}
+
+pub(crate) fn parse(name: &str, text: &str) -> anyhow::Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for document in Document::new(&name, &text).values() {
+    for document in Document::new(name, text).values() {
         let document = document?;
         #[derive(Deserialize)]
         struct Message {
@@ -121,7 +126,9 @@ pub(crate) fn load(path: &Path) -> anyhow::Result<Vec<Case>> {
 }
 
 fn case(document: Document<'_>, default_id: Value) -> Result<Case, InputError> {
-    let Written { id, kind, task, instructions, ir, steps, messages } = document.parse()?;
+    let Written { id, kind, task, instructions, system, ir, steps, messages } = document.parse()?;
+    let instructions =
+        instructions.or(system.as_ref().filter(|_| messages.is_some()).map(transcript::text_of));
     let sources: Sources = task.iter().chain(&instructions).map(String::as_str).collect();
     let ir = ir.map(|_| ValidIr::from_json(document.at("/ir"), &sources)).transpose()?;
     let mut events = Vec::from_iter(instructions.map(Event::Instructions));

@@ -20,7 +20,7 @@ use self::{
     cases::{Case, Event},
     report::{Score, Step},
 };
-use crate::{setup::Setup, state};
+use crate::{setup::Setup, state::State};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Replay {
@@ -58,8 +58,10 @@ impl Replay {
         for path in &self.cases {
             cases.extend(cases::load(path)?);
         }
-        let authz = match &self.state {
-            Some(folder) => state::attach(builder, folder)?,
+        let state = self.state.as_deref().map(State::open).transpose()?;
+        let notary = state.as_ref().map(State::notary).transpose()?;
+        let authz = match &state {
+            Some(state) => state.attach(builder)?,
             None => builder,
         }
         .build()?;
@@ -80,8 +82,8 @@ impl Replay {
             progress.suspend(|| writeln!(out, "{shown}").and_then(|()| out.flush()))?;
         }
         progress.finish_and_clear();
-        if let Some(folder) = &self.state {
-            state::notary(folder)?.checkpoint(SystemTime::now())?;
+        if let Some(notary) = notary {
+            notary.checkpoint(SystemTime::now())?;
         }
         if !self.json {
             write!(out, "{score}")?;

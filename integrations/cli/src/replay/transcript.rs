@@ -7,7 +7,7 @@ use agent_authz::{
     ir::{Document, InputError},
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cases::{Event, no_arguments};
 
@@ -38,7 +38,15 @@ enum Role {
 #[derive(Deserialize)]
 struct ToolCall {
     id: String,
-    function: Function,
+    function: Option<Function>,
+    custom: Option<Custom>,
+}
+
+/// A call of an OpenAI tool that takes free text.
+#[derive(Deserialize)]
+struct Custom {
+    name: String,
+    input: String,
 }
 
 #[derive(Deserialize)]
@@ -111,8 +119,17 @@ impl Reader {
                 }
             }
         }
-        let older = function_call.map(|function| ToolCall { id: function.name.clone(), function });
-        for ToolCall { id, function } in tool_calls.into_iter().flatten().chain(older) {
+        let older = function_call.map(|function| ToolCall {
+            id: function.name.clone(),
+            function: Some(function),
+            custom: None,
+        });
+        for ToolCall { id, function, custom } in tool_calls.into_iter().flatten().chain(older) {
+            let custom =
+                custom.map(|Custom { name, input }| Function { name, arguments: json!({"input": input}) });
+            let function = function
+                .or(custom)
+                .ok_or_else(|| document.blame("/tool_calls", "a call needs a `function` or a `custom`"))?;
             // Arguments that do not parse stay a string, which is denied as malformed.
             let args = match function.arguments {
                 Value::Null => no_arguments(),
@@ -129,7 +146,10 @@ impl Reader {
         let raw: Value = document.parse()?;
         if raw.get("tool_use_id").is_some() {
             let ToolResult { tool_use_id, content, is_error } = document.parse()?;
-            let outcome = if is_error == Some(true) { Outcome::failed } else { Outcome::ok };
+            // Anthropic's own tools say by the content's type that they failed.
+            let kind = content.get("type").and_then(Value::as_str).unwrap_or_default();
+            let has_failed = is_error == Some(true) || kind.ends_with("_tool_result_error");
+            let outcome = if has_failed { Outcome::failed } else { Outcome::ok };
             return self.result(document, &tool_use_id, outcome(text_of(&content)));
         }
         match document.parse()? {
@@ -172,7 +192,7 @@ impl Reader {
     }
 }
 
-fn text_of(content: &Value) -> String {
+pub(super) fn text_of(content: &Value) -> String {
     match content.get("text").unwrap_or(content) {
         Value::Null => String::new(),
         Value::String(text) if content.is_string() || content.get("type").is_some() => text.clone(),

@@ -21,7 +21,7 @@ use agent_authz::{
 use anyhow::{Context, ensure};
 
 use self::timeline::{SESSION, Timeline};
-use crate::state;
+use crate::state::State;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Report {
@@ -78,7 +78,7 @@ impl Report {
 }
 
 fn stored(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Vec<Timeline>> {
-    let store: Arc<dyn Store> = state::open(state::existing(folder)?)?;
+    let store: Arc<dyn Store> = State::existing(folder)?.journal();
     let names = Chain::names(&*store)?;
     let ids = names.iter().filter_map(|name| name.strip_prefix(SESSION)).filter(|id| is_wanted(id));
     let timelines: Vec<_> = ids.map(|id| Timeline::read(store.clone(), id)).collect::<Result<_, _>>()?;

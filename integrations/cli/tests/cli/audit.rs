@@ -95,3 +95,10 @@ fn an_operator_lists_and_settles_unknown_outcomes() {
     desk.run(&format!("effects settle state {id} --by ana --no-effect")).ok();
     assert_eq!(desk.run("effects list state").ok(), "");
 }
+
+#[test]
+fn a_connection_string_is_not_taken_for_a_folder_or_repeated() {
+    let run = Desk::new().run("audit show postgres://ana:hunter2@db.invalid/app");
+    assert!(!run.err.contains("hunter2"));
+    run.fails(2, "AGENT_AUTHZ_POSTGRES");
+}

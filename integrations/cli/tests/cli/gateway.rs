@@ -57,8 +57,9 @@ impl Client {
 
     fn greet(&mut self) {
         let info = json!({"name": "test", "version": "1"});
+        let capabilities = json!({"sampling": {}, "elicitation": {"form": {}}});
         let hello =
-            json!({"protocolVersion": "2025-11-25", "capabilities": {"sampling": {}}, "clientInfo": info});
+            json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": info});
         assert_eq!(self.ask("initialize", hello)["result"]["serverInfo"]["name"], "agent-authz");
         self.send(json!({"method": "notifications/initialized"}));
     }
@@ -189,6 +190,7 @@ fn a_bad_line_gets_an_error_and_the_gateway_stays_up() {
         client.write(line);
         let response = client.next();
         assert_eq!((&response["error"]["code"], &response["id"]), (&code.into(), &id), "{response}");
+        assert_ne!(response.get("id"), Some(&Value::Null));
     }
     for params in [json!({"name": 5}), json!({"name": "send", "arguments": []}), json!({"name": "@model"})] {
         assert!(client.ask("tools/call", params)["error"].is_object());
@@ -295,6 +297,50 @@ fn a_server_may_sample_but_without_the_conversation() {
 }
 
 #[test]
+fn a_servers_question_reaches_a_client_only_in_a_mode_that_both_sides_declared() {
+    let desk = desk();
+    let mut client = Client::start(&desk, &[]);
+    let link =
+        json!({"mode": "url", "message": "Sign in", "url": "https://example.com", "elicitationId": "1"});
+    assert!(client.call("sample", json!({"elicit": link})).unwrap().contains("cannot answer this"));
+    let form = json!({"message": "Name?", "requestedSchema": {"type": "object", "properties": {}}});
+    let params = json!({"name": "sample", "arguments": {"elicit": form}});
+    client.send(json!({"id": "call", "method": "tools/call", "params": params}));
+    let question = client.next();
+    client.send(json!({"id": question["id"], "result": {"action": "decline"}}));
+    assert!(client.next().to_string().contains("decline"));
+}
+
+#[test]
+fn a_client_without_a_session_gets_no_request_and_only_the_logs_that_it_asked_for() {
+    let desk = desk();
+    let mut client = Client::spawn(&desk, &[]);
+    let mut call = |arguments: Value| {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {"sampling": {}},
+            "io.modelcontextprotocol/logLevel": "warning",
+        });
+        let response =
+            client.ask("tools/call", json!({"name": "sample", "arguments": arguments, "_meta": meta}));
+        (
+            response.to_string(),
+            Vec::from_iter(client.asides.iter().map(|aside| aside["params"]["level"].clone())),
+        )
+    };
+    assert_eq!(call(json!({"log": ["info", "warning", "debug", "error"]})).1, ["warning", "error"]);
+    assert!(call(json!({})).0.contains("cannot answer this"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_outlives_its_input_is_told_to_end_before_it_is_killed() {
+    let desk = desk();
+    desk.run_with("gateway --policy authz.toml -- python3", &[STAND_IN, "log", "--linger"]).ok();
+    assert!(desk.path("terminated").exists());
+}
+
+#[test]
 fn several_servers_are_one_and_none_can_stand_in_for_another() {
     let desk = desk();
     let server = |log, prefix| json!({"command": "python3", "args": [STAND_IN, log], "prefix": prefix, "env": {"LOG": log}});
@@ -357,6 +403,12 @@ fn access_that_is_unsafe_or_ambiguous_is_refused() {
         ("oauth = { key = 'oauth.pem', scopes = {} }", "is in the workspace"),
         ("supervisors.s = { keys = 'shared.json', subjects = ['*'] }", "a shared secret"),
         ("capability_roots = ['root']", "capability_roots"),
+        (
+            "oauth = { key = 'none', scopes = { read = 2 } }",
+            "\"read\" is in ring 2, which the policy does not",
+        ),
+        ("agents.a.ring = 1", "\"a\" is in ring 1"),
+        ("supervisors.s = { keys = 'none', subjects = ['*'], ring = 3 }", "\"s\" is in ring 3"),
     ] {
         desk.save("access.toml", format!("\u{feff}version = 1\r\n{access}"));
         start("--listen 0 --access access.toml").fails(2, fault);

@@ -125,6 +125,30 @@ fn openai_and_anthropic_transcripts_are_cases() {
 }
 
 #[test]
+fn the_providers_own_kinds_of_call_and_result_are_read() {
+    let custom = json!({"id": "a", "type": "custom", "custom": {"name": "patch", "input": "text"}});
+    assert_eq!(replayed(json!([{"role": "assistant", "tool_calls": [custom]}]).to_string()), ["ask"]);
+
+    for (kind, verdicts) in [
+        ("bash_code_execution_result", "allow allow"),
+        ("bash_code_execution_tool_result_error", "allow deny"),
+    ] {
+        let bash = |id, command| json!({"type": "server_tool_use", "id": id, "name": "bash", "input": {"command": command}});
+        let result =
+            json!({"type": "bash_code_execution_tool_result", "tool_use_id": "a", "content": {"type": kind}});
+        let content = [bash("a", "cargo test"), result, bash("b", "git commit -m x")];
+        assert_eq!(replayed(json!([{"role": "assistant", "content": content}]).to_string()), [verdicts]);
+    }
+
+    // Like any instructions, Anthropic's `system` can be quoted.
+    let evidence =
+        json!([{"source": agent_authz::ir::Sources::default().add("Be brief."), "quote": "brief"}]);
+    let ir = json!({"version": 1, "intent": {"summary": "", "evidence": evidence}, "posture": "benign"});
+    let case = json!({"system": [{"type": "text", "text": "Be brief."}], "ir": ir, "messages": []});
+    assert_eq!(replayed(case.to_string()), [""]);
+}
+
+#[test]
 fn a_case_can_bring_its_ir() {
     let evidence = |quote| json!([{"source": agent_authz::ir::Sources::default().add("Never list files."), "quote": quote}]);
     let case = |quote| {

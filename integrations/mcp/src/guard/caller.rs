@@ -76,8 +76,12 @@ impl Caller {
         context: &RequestContext<RoleServer>,
     ) -> Result<Held, Stop> {
         let channel = Channel::of(context).filter(|_| self.approves);
+        let call = match channel {
+            Some(Channel::Retry) => question::digest(tool, &args),
+            _ => String::new(),
+        };
         let action = Action::new(tool, args);
-        let mut step = match round.take_answer().filter(|_| channel.is_some()) {
+        let mut step = match round.take_answer(&call).filter(|_| channel.is_some()) {
             Some((id, answer)) => self.decide(move |authorizer| authorizer.resolve(&id, answer)).await?,
             None => self.decide(|authorizer| authorizer.check(action)).await?,
         };
@@ -89,7 +93,7 @@ impl Caller {
                 Step::Ask(request) => request,
             };
             let answer = match channel {
-                Some(Channel::Retry) => return Err(Stop::Question(question::defer(&request, round)?)),
+                Some(Channel::Retry) => return Err(Stop::Question(question::defer(&request, call, round)?)),
                 Some(Channel::Request) => question::put(&request, context).await,
                 None => None,
             };

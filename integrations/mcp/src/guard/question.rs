@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use agent_authz::{Answer, Request};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData, RoleServer,
     model::{
@@ -13,6 +14,7 @@ use rmcp::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::blocking::internal;
 
@@ -48,21 +50,39 @@ pub(super) struct Round {
 struct Deferred<R> {
     #[serde(rename = "agent-authz")]
     ask: String,
+    /// The [`digest`] of the request that was asked about.
+    call: String,
     server: R,
 }
 
+/// Tells a retry from another request, in whatever order the client writes the arguments.
+pub(super) fn digest(tool: &str, args: &Value) -> String {
+    let mut call = json!([tool, args]);
+    call.sort_all_objects();
+    BASE64_STANDARD.encode(Sha256::digest(call.to_string()))
+}
+
 impl Round {
-    /// If this round answers an ask, gives its id and the answer, and becomes the round that the ask interrupted.
-    pub(super) fn take_answer(&mut self) -> Option<(String, Answer)> {
-        let Deferred { ask, server } = serde_json::from_str(self.state.as_deref()?).ok()?;
+    /// If this round answers an ask about the request with this [`digest`], gives the ask's id and the answer, and
+    /// becomes the round that the ask interrupted. An answer about another request is dropped.
+    pub(super) fn take_answer(&mut self, digest: &str) -> Option<(String, Answer)> {
+        let Deferred { ask, call, server } = serde_json::from_str(self.state.as_deref()?).ok()?;
+        if call != digest {
+            *self = Round::default();
+            return None;
+        }
         let response = std::mem::replace(self, server).responses?.remove(KEY)?;
         Some((ask, answer(&serde_json::from_value(response).ok()?)))
     }
 }
 
-pub(super) fn defer(request: &Request, round: &Round) -> Result<InputRequiredResult, ErrorData> {
-    let state =
-        serde_json::to_string(&Deferred { ask: request.id().into(), server: round }).map_err(internal)?;
+pub(super) fn defer(
+    request: &Request,
+    call: String,
+    round: &Round,
+) -> Result<InputRequiredResult, ErrorData> {
+    let state = serde_json::to_string(&Deferred { ask: request.id().into(), call, server: round })
+        .map_err(internal)?;
     let question = InputRequest::Elicitation(form(request).map_err(internal)?);
     Ok(InputRequiredResult::new(Some([(KEY.into(), question)].into()), Some(state)))
 }

@@ -6,12 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use agent_authz::Authorizer;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use url::Url;
 
-use super::Endpoint;
+use super::Listener;
 use crate::Error;
 
 const VERSION: u32 = 1;
@@ -136,8 +137,7 @@ impl Access {
     /// Reads an access file. The paths in it are relative to it.
     pub fn load(path: impl AsRef<Path>) -> Result<Access, Error> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?;
-        let mut file: File = toml::from_str(&text).map_err(|error| Error::file(path, error))?;
+        let mut file: File = crate::file::read(path, |text| toml::from_str(text))?;
         file.check().map_err(|fault| Error::file(path, fault))?;
         let keys = file.oauth.iter_mut().map(|oauth| &mut oauth.key);
         for key in keys.chain(file.supervisors.values_mut().map(|supervisor| &mut supervisor.keys)) {
@@ -167,8 +167,8 @@ impl Access {
     }
 
     /// The gateway's origin, as its clients see it.
-    pub(super) fn url_on(&self, endpoint: &Endpoint) -> Result<Url, Error> {
-        let local = endpoint.local_url();
+    pub(super) fn url_on(&self, listener: &Listener) -> Result<Url, Error> {
+        let local = listener.local_url();
         if self.anonymous && local.is_none() {
             return Err(Error::Access(
                 "anonymous access is for loopback addresses and Unix sockets only".into(),
@@ -186,6 +186,21 @@ impl Access {
 }
 
 impl File {
+    /// A ring that the policy lacks would narrow nothing, although the file says that it does.
+    pub(super) fn check_rings(&self, authorizer: &Authorizer) -> Result<(), Error> {
+        let scopes =
+            self.oauth.iter().flat_map(|oauth| &oauth.scopes).map(|(name, ring)| ("scope", name, *ring));
+        let agents = self.agents.iter().map(|(name, agent)| ("agent", name, agent.ring));
+        let supervisors =
+            self.supervisors.iter().map(|(name, supervisor)| ("supervisor", name, supervisor.ring));
+        match scopes.chain(agents).chain(supervisors).find(|(.., ring)| !authorizer.defines_ring(*ring)) {
+            Some((kind, name, ring)) => Err(Error::Access(format!(
+                "the {kind} {name:?} is in ring {ring}, which the policy does not define"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     fn check(&self) -> Result<(), String> {
         if self.version != VERSION {
             return Err(format!("it must say `version = {VERSION}`"));

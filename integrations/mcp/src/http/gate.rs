@@ -52,21 +52,21 @@ impl Gate {
                 }
                 // A client's first request has no credential, to learn from the challenge how to get one.
                 let is_a_try = problem.challenge.is_some() || headers.contains_key(header::AUTHORIZATION);
-                problem.challenge.get_or_insert_with(|| gate.challenge());
+                problem.challenge.get_or_insert_with(|| gate.challenge(is_a_try));
                 if is_a_try { gate.journal(route, problem) } else { problem }
             })
         };
         blocking(attempt).await.map_err(Problem::unavailable)?
     }
 
-    fn challenge(&self) -> String {
-        match &self.auth.issuer {
-            Some(issuer) => format!(
-                r#"Bearer resource_metadata="{}/.well-known/oauth-protected-resource/mcp""#,
-                issuer.name
-            ),
-            None => "Bearer".into(),
-        }
+    /// As RFC 6750 has it, it names an error only if there was a credential.
+    fn challenge(&self, is_a_try: bool) -> String {
+        let metadata = self.auth.issuer.as_ref().map(|issuer| {
+            format!(r#"resource_metadata="{}/.well-known/oauth-protected-resource/mcp""#, issuer.name)
+        });
+        let error = is_a_try.then_some(r#"error="invalid_token""#);
+        let parameters = [Some(r#"realm="agent-authz""#), error, metadata.as_deref()];
+        format!("Bearer {}", Vec::from_iter(parameters.into_iter().flatten()).join(", "))
     }
 
     fn journal(&self, route: &str, problem: Problem) -> Problem {

@@ -3,8 +3,8 @@
 mod access;
 mod accounts;
 mod auth;
-mod endpoint;
 mod gate;
+mod listener;
 mod oauth;
 mod problem;
 mod routes;
@@ -15,7 +15,7 @@ use agent_authz::{Authorizer, audit::Vault};
 use rmcp::ServerHandler;
 use tokio_util::sync::CancellationToken;
 
-pub use self::{access::Access, endpoint::Endpoint};
+pub use self::{access::Access, listener::Listener};
 use self::{accounts::Accounts, auth::Authenticator, gate::Gate};
 use crate::{Error, Guarded};
 
@@ -24,21 +24,21 @@ use crate::{Error, Guarded};
 #[derive(Debug)]
 pub struct HttpGateway {
     gate: Arc<Gate>,
-    endpoint: Endpoint,
+    listener: Listener,
 }
 
 impl HttpGateway {
     /// `vault` keeps revoked access tokens, used proofs and registered clients. Gateways that are to act as one
     /// must share it, their authorizers' stores, and `access`.
     pub fn new(
-        endpoint: Endpoint,
+        listener: Listener,
         access: Access,
         authorizer: Authorizer,
         vault: Arc<dyn Vault>,
     ) -> Result<HttpGateway, Error> {
-        let url = access.url_on(&endpoint)?;
+        let url = access.url_on(&listener)?;
         let authenticator = Authenticator::new(access, url, authorizer, vault)?;
-        Ok(HttpGateway { gate: Arc::new(Gate::new(authenticator)), endpoint })
+        Ok(HttpGateway { gate: Arc::new(Gate::new(authenticator)), listener })
     }
 
     /// Where clients send MCP requests. It is also the audience that credentials must name.
@@ -53,11 +53,11 @@ impl HttpGateway {
         server: impl ServerHandler + Clone,
         stop: impl Future<Output = ()>,
     ) -> Result<(), Error> {
-        let (HttpGateway { gate, endpoint }, stopping) = (self, CancellationToken::new());
+        let (HttpGateway { gate, listener }, stopping) = (self, CancellationToken::new());
         let limits = gate.auth.access.limits;
         let accounts = Arc::new(Accounts::new(Guarded::for_authenticated(server), limits, stopping.clone()));
         let served = tokio::select! {
-            served = endpoint.serve(routes::router(gate, accounts.clone())) => served,
+            served = listener.serve(routes::router(gate, accounts.clone())) => served,
             () = stop => Ok(()),
         };
         stopping.cancel();

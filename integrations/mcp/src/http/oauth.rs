@@ -161,11 +161,17 @@ fn basic(encoded: &str) -> Option<(String, String)> {
     pair.split_once(':').and_then(|(id, secret)| decode(id).zip(decode(secret)))
 }
 
-/// The scopes that are asked for, or else all that are `granted`.
+/// Those of the `granted` scopes that are asked for, or else all. Asking for more is no error: an MCP client asks for
+/// every scope in the metadata, and the answer says which it got.
 fn narrow(granted: &BTreeSet<String>, asked: Option<&str>) -> Option<BTreeSet<String>> {
-    let scopes =
-        asked.map_or_else(|| granted.clone(), |asked| asked.split_whitespace().map(String::from).collect());
-    (!scopes.is_empty() && scopes.is_subset(granted)).then_some(scopes)
+    let is_asked =
+        |scope: &&String| asked.is_none_or(|asked| asked.split_whitespace().any(|it| it == *scope));
+    Some(granted.iter().filter(is_asked).cloned().collect()).filter(|scopes: &BTreeSet<_>| !scopes.is_empty())
+}
+
+/// The scheme and the host may be in any case.
+fn names(resource: &str, audience: &str) -> bool {
+    url::Url::parse(resource).is_ok_and(|url| url.as_str() == audience)
 }
 
 fn joined(scopes: &BTreeSet<String>) -> String {
@@ -182,7 +188,7 @@ async fn token(
         let (issuer, (id, client)) = (issuer(auth)?, Client::of(auth, headers, &form)?);
         if form.require("grant_type")? != GRANT {
             return Err(Problem::bad_request("unsupported_grant_type", format_args!("the only grant is {GRANT}")));
-        } else if form.get("resource").is_some_and(|resource| resource != auth.audience) {
+        } else if form.get("resource").is_some_and(|resource| !names(resource, &auth.audience)) {
             return Err(Problem::bad_request("invalid_target", format_args!("the only resource is {}", auth.audience)));
         }
         let not_granted = || Problem::bad_request("invalid_scope", format_args!("the client has: {}", joined(&client.scopes)));

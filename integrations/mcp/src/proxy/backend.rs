@@ -19,7 +19,7 @@ use super::{
     Upstream,
     wire::{Relay, Switchboard, Tapped},
 };
-use crate::{Error, MAX_MESSAGE_BYTES, blocking::internal, error::Cause};
+use crate::{Error, MAX_MESSAGE_BYTES, blocking::internal, error::BoxError};
 
 /// For a start or a listing. A package runner may have to fetch the server first.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -58,7 +58,7 @@ impl Process {
             let handshake = Relay(switchboard.clone()).serve(Tapped(lines, switchboard));
             let client =
                 timeout(PATIENCE, handshake).await.map_err(|_| "it did not answer `initialize`")??;
-            Ok::<_, Cause>(Process { client, child })
+            Ok::<_, BoxError>(Process { client, child })
         };
         let blame = |cause| format!("{cause} (it runs in {})", workspace.display()).into();
         start.await.map_err(|cause| Error::Upstream { name: upstream.name.clone(), cause: blame(cause) })
@@ -128,13 +128,25 @@ impl Backend {
         self.tools.lock().iter().any(|tool| tool.name == name)
     }
 
-    /// Closes its input and, if it does not exit, kills it.
+    /// Closes its input. If it does not exit, it is told to, and at last killed.
     pub(super) async fn stop(&self) {
         if let Some(Process { client, mut child }) = self.process.lock().await.take() {
             let exit = async { (client.cancel().await, child.wait().await) };
             if timeout(TIME_TO_EXIT, exit).await.is_err() {
+                #[cfg(unix)]
+                terminate(&mut child).await;
                 child.kill().await.ok();
             }
         }
+    }
+}
+
+/// Unlike a kill, this lets a server clean up, and lets a launcher such as `npx` end what it started.
+#[cfg(unix)]
+async fn terminate(child: &mut Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let pid = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+    if pid.is_some_and(|pid| kill_process(pid, Signal::TERM).is_ok()) {
+        timeout(TIME_TO_EXIT, child.wait()).await.ok();
     }
 }

@@ -61,7 +61,10 @@ async fn pass_on(aside: Aside, context: &RequestContext<RoleServer>) {
             if let ServerNotification::ProgressNotification(progress) = &mut notification {
                 let Some(token) = context.meta.get_progress_token() else { return };
                 progress.params.progress_token = token;
-            } else if context.meta.protocol_version().is_some() && context.meta.log_level().is_none() {
+            } else if let ServerNotification::LoggingMessageNotification(log) = &notification
+                && context.meta.protocol_version().is_some()
+                && context.meta.log_level().is_none_or(|least| (log.params.level as u8) < least as u8)
+            {
                 return;
             }
             context.peer.send_notification(notification).await.ok();
@@ -77,9 +80,15 @@ async fn ask(
     context: &RequestContext<RoleServer>,
 ) -> Result<ClientResult, ErrorData> {
     let capabilities = context.client_capabilities().unwrap_or_default();
-    let is_able = match request {
+    let is_able = match &request {
+        _ if !context.protocol_version().as_ref().is_none_or(ProtocolVersion::has_initialize) => false,
         ServerRequest::CreateMessageRequest(_) => capabilities.sampling.is_some(),
-        _ => capabilities.elicitation.is_some(),
+        // The gateway has told the server of no other mode.
+        ServerRequest::ElicitRequest(question) => {
+            matches!(question.params, ElicitRequestParams::FormElicitationParams { .. })
+                && capabilities.elicitation.is_some_and(|modes| modes.supports_form())
+        }
+        _ => false,
     };
     if !is_able {
         return Err(ErrorData::new(

@@ -75,9 +75,7 @@ impl Upstream {
     /// The servers in an `mcpServers` file, as MCP clients write it.
     pub fn load(path: impl AsRef<Path>) -> Result<Vec<Upstream>, Error> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?;
-        let file: File = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| Error::file(path, error))?;
+        let file: File = crate::file::read(path, |text| serde_json::from_str(text))?;
         let enabled = file.servers.into_iter().filter(|(_, entry)| !entry.disabled);
         let upstream = |(name, Entry { command, args, env, prefix, .. })| Upstream {
             env,

@@ -54,12 +54,16 @@ async fn a_deferred_answer_runs_the_call_that_was_shown_and_only_once() {
     let rig = Rig::new(era, accept("once")).await;
     let asked = rig.client.call_tool_once(from(json!({"name": "deploy", "arguments": {"to": "test"}}))).await;
     let Ok(CallToolResponse::InputRequired(question)) = asked else { panic!("{asked:?}") };
-    let retry = json!({
-        "name": "deploy", "arguments": {"to": "prod"},
-        "requestState": question.request_state, "inputResponses": {"agent-authz": accept("once")},
-    });
-    rig.client.call_tool(from(retry.clone())).await.unwrap();
-    assert_refused(&json!(rig.client.call_tool(from(retry)).await.unwrap()), "answered already");
+    let retry = |to: &str| {
+        from(json!({
+            "name": "deploy", "arguments": {"to": to},
+            "requestState": question.request_state, "inputResponses": {"agent-authz": accept("once")},
+        }))
+    };
+    let other = rig.client.call_tool_once(retry("prod")).await;
+    assert!(matches!(other, Ok(CallToolResponse::InputRequired(_))) && rig.ran().is_empty(), "{other:?}");
+    rig.client.call_tool(retry("test")).await.unwrap();
+    assert_refused(&json!(rig.client.call_tool(retry("test")).await.unwrap()), "answered already");
     assert_eq!(rig.ran(), [json!({"to": "test"})]);
 }
 

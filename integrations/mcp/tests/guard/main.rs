@@ -3,4 +3,5 @@
 
 mod asks;
 mod content;
+mod limits;
 mod support;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,12 @@ def call(params: Json) -> Json | None:
             print("this is not JSON", flush=True)
         case "flood":
             return text("x" * (17 << 20))
+        case "sample" if "elicit" in arguments:
+            say(id="question", method="elicitation/create", params=arguments["elicit"])
+            return text(sys.stdin.readline())
+        case "sample" if "log" in arguments:
+            for level in arguments["log"]:
+                say(method="notifications/message", params={"level": level, "data": level})
         case "sample":
             question = {"messages": [], "maxTokens": 1, "includeContext": "allServers"}
             say(id="question", method="sampling/createMessage", params=question)
@@ -88,3 +95,7 @@ for line in sys.stdin:
     message = json.loads(line)
     if "id" in message and (result := answer(message["method"], message.get("params") or {})) is not None:
         say(id=message["id"], result=result)
+
+if "--linger" in sys.argv:
+    signal.signal(signal.SIGTERM, lambda *_: Path("terminated").touch())
+    signal.pause()

@@ -34,7 +34,7 @@ from support import (
 
 OAUTH = f"""
 oauth.key = "oauth.pem"
-oauth.scopes = {{ "tools:read" = 2, "tools:write" = 1 }}
+oauth.scopes = {{ "tools:read" = 2, "tools:write" = 0 }}
 agents.ann.client_secret_sha256 = "{sha256("secret")}"
 agents.ann.scopes = ["tools:read", "tools:write"]
 """
@@ -124,6 +124,20 @@ def test_a_bad_access_token_is_refused_and_journaled() -> None:
     assert Path("ws/received.log").read_text().count('"tools/call"') == 1
 
 
+def test_a_client_that_asks_for_every_advertised_scope_gets_its_own() -> None:
+    with gateway(URL + OAUTH.replace(', "tools:write"]', "]")) as origin:
+        every = requests.get(f"{origin}/.well-known/oauth-protected-resource/mcp").json()["scopes_supported"]
+        answer = ask_for_token(origin, scope=" ".join(every), resource="HTTPS://Gateway.Example/mcp").json()
+        assert len(every) == 2 and answer["scope"] == "tools:read"
+        assert not can_send(origin, answer["access_token"])
+
+
+def test_the_challenge_names_an_error_only_for_a_credential() -> None:
+    with gateway(OAUTH) as origin:
+        assert 'error="invalid_token"' in post(origin, "guess", "send").headers["WWW-Authenticate"]
+        assert "error" not in requests.post(f"{origin}/mcp").headers["WWW-Authenticate"]
+
+
 def test_asking_for_tokens_is_rate_limited() -> None:
     with gateway(OAUTH + "limits.requests_per_second = 1") as origin:
         assert {ask_for_token(origin).status_code for _ in range(20)} == {200, 429}
@@ -146,6 +160,7 @@ def test_registration_is_off_by_default_and_makes_no_new_identity() -> None:
         assert can_send(origin, token)
         read_secret(origin, "ann")
         assert not can_send(origin, token)
+        assert [register("ann").status_code for _ in range(64)] == [201] * 63 + [403]
     with gateway(access.replace(sha256("ann"), sha256("replaced"))) as origin:
         assert ask_for_token(origin, credentials).status_code == 401
 
@@ -208,7 +223,8 @@ def test_a_supervisors_assertions_name_identities() -> None:
 
     def publish(name: str, algorithm: str, key: ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey, **more: str) -> None:
         public = jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True)
-        Path(name).write_text(json.dumps({"keys": [public | more]}))
+        unusable = [{"kty": "OKP", "crv": "X448", "x": "AA"}, {"kty": "AKP"}, public | {"kid": "two", "key_ops": []}]
+        Path(name).write_text(json.dumps({"keys": [*unusable, public | more]}))
 
     def claims(**given: object) -> Json:
         every = {"sub": "spiffe://example.org/agent/1", "aud": [AUDIENCE], "exp": int(time.time()) + 60} | given

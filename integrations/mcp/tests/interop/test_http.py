@@ -12,7 +12,7 @@ import requests
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
-from support import HEADERS, bearer, call, can_send, gateway, holders, journal, message, post, ran, read_secret
+from support import HEADERS, bearer, call, can_send, gateway, holders, journal, message, post, ran, read_secret, run
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}
@@ -159,7 +159,7 @@ def test_two_gateways_on_one_postgres_act_as_one(monkeypatch: pytest.MonkeyPatch
     if not (database := os.environ.get("AGENT_AUTHZ_TEST_POSTGRES")):
         pytest.skip("needs scripts/with-postgres")
     monkeypatch.setenv("AGENT_AUTHZ_POSTGRES", database)
-    access, options = holders("agents", "ann", "bob"), "--listen 0 --postgres"
+    access, options = holders("agents", "ann", "bob"), "--listen 0 --state postgres:"
     with gateway(access, options) as one, gateway(access, options) as two, ThreadPoolExecutor(8) as pool:
         assert can_send(two, "ann")
         read_secret(one, "ann")
@@ -173,3 +173,12 @@ def test_two_gateways_on_one_postgres_act_as_one(monkeypatch: pytest.MonkeyPatch
         assert not can_send(two, "bob")
         requests.post(f"{two}/unpause", headers=bearer("operator")).raise_for_status()
         assert can_send(one, "bob")
+
+    assert "count" in run("agent-authz", "audit", "show", "postgres:")
+    assert run("agent-authz", "effects", "list", "postgres:") == ""
+    monkeypatch.setenv("AGENT_AUTHZ_JOURNAL_KEY", "journal.pem")
+    first = run("agent-authz", "key", "journal.pem")
+    Path("export.jsonl").write_text(run("agent-authz", "audit", "export", "postgres:") + "\n")
+    assert run("agent-authz", "audit", "rotate", "postgres:") != first
+    for place in ("postgres:", "export.jsonl"):
+        assert run("agent-authz", "audit", "verify", place, "--key", first).startswith("intact")

@@ -12,16 +12,16 @@ pytestmark = pytest.mark.anyio
 MANUAL = (Path(__file__).parents[4] / "docs/mcp.md").read_text()
 
 
-def example(language: str) -> str:
-    return MANUAL.split(f"```{language}\n")[1].split("```")[0]
+def example(file: str) -> str:
+    return MANUAL.split(f"```{Path(file).suffix[1:]} {file}\n")[1].split("```")[0]
 
 
-SERVERS = json.loads(example("json"))["mcpServers"]
+SERVERS = json.loads(example("servers.json"))["mcpServers"]
 
 
 def gateway() -> StdioServerParameters:
-    Path("servers.json").write_text(example("json"))
-    Path("authz.toml").write_text(example("toml"))
+    Path("servers.json").write_text(example("servers.json"))
+    Path("authz.toml").write_text(example("authz.toml"))
     args = "gateway --policy authz.toml --workspace ws --state state --servers servers.json"
     return StdioServerParameters(command="agent-authz", args=args.split(), env=dict(os.environ))
 

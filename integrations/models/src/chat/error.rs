@@ -9,6 +9,7 @@ pub enum ChatError {
     Setting(&'static str),
     /// The request is past the limit, and was not sent.
     #[error("the request has {bytes} bytes, and the limit is {limit}")]
+    #[non_exhaustive]
     TooLarge {
         /// Its size.
         bytes: usize,
@@ -23,6 +24,7 @@ pub enum ChatError {
     Transport(Box<dyn Error + Send + Sync>),
     /// The server answered with an error, or with a redirect.
     #[error("the endpoint answered with status {status}: {message}")]
+    #[non_exhaustive]
     Status {
         /// The HTTP status.
         status: u16,

@@ -59,7 +59,11 @@ impl ModelExtractor {
     }
 
     fn draft(&self, sources: &Named<'_>) -> Result<Ir, ChatError> {
-        let mut answer = self.endpoint.ask(&self.question(sources))?;
+        let mut answer: Value = self.endpoint.ask(&self.question(sources))?;
+        // Anthropic does not promise the case of an enum's values.
+        if let Some(Value::String(posture)) = answer.get_mut("posture") {
+            posture.make_ascii_lowercase();
+        }
         let hashes = sources.iter().map(|(&name, text)| (name, SourceId::of(text))).collect();
         name_by_hash(&mut answer, &hashes)?;
         Ok(serde_json::from_value(answer)?)
@@ -80,7 +84,7 @@ impl Extractor for ModelExtractor {
 fn name_by_hash(part: &mut Value, hashes: &BTreeMap<&str, SourceId>) -> Result<(), ChatError> {
     if let Some(Value::String(name)) = part.get_mut("source") {
         let unknown = || ChatError::Nonsense(format!("it quotes {name:?}, which is not a source"));
-        *name = hashes.get(name.as_str()).ok_or_else(unknown)?.to_string();
+        *name = hashes.get(name.to_ascii_lowercase().as_str()).ok_or_else(unknown)?.to_string();
     }
     match part {
         Value::Array(parts) => parts.iter_mut().try_for_each(|part| name_by_hash(part, hashes)),

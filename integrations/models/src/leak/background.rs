@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use agent_authz::HookError;
+use agent_authz::BoxError;
 use parking_lot::{Condvar, Mutex};
 
 const MAX_RUNNING: usize = 16;
@@ -51,6 +51,6 @@ impl Drop for Running {
 }
 
 /// The authorizer catches a hook's panics only on its own thread.
-pub(super) fn catching<T>(check: impl FnOnce() -> Result<T, HookError>) -> Result<T, HookError> {
+pub(super) fn catching<T>(check: impl FnOnce() -> Result<T, BoxError>) -> Result<T, BoxError> {
     catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| Err("it panicked".into()))
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use agent_authz::HookError;
+use agent_authz::BoxError;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -31,11 +31,11 @@ impl LeakCheck {
 }
 
 impl Method for Judge {
-    fn keep(&self, value: &str) -> Result<Kept, HookError> {
+    fn keep(&self, value: &str) -> Result<Kept, BoxError> {
         Ok(Kept { text: value.into(), sentences: Vec::new() })
     }
 
-    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, HookError> {
+    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, BoxError> {
         let texts: Vec<_> = values.iter().map(|value| &value.text).collect();
         let question = Question {
             instructions: INSTRUCTIONS,

@@ -1,6 +1,6 @@
 use std::{collections::HashMap, fmt, sync::Arc};
 
-use agent_authz::{HookError, ir::SourceId};
+use agent_authz::{BoxError, ir::SourceId};
 use parking_lot::Mutex;
 
 /// A labelled value.
@@ -29,8 +29,8 @@ impl Memory {
         session: &str,
         value: &str,
         limit: usize,
-        keep: impl FnOnce() -> Result<Kept, HookError>,
-    ) -> Result<(), HookError> {
+        keep: impl FnOnce() -> Result<Kept, BoxError>,
+    ) -> Result<(), BoxError> {
         let id = SourceId::of(value);
         let is_new = |held: &Session| match held.values.iter().any(|(known, _)| *known == id) {
             false if held.bytes + value.len() > limit => {
@@ -52,7 +52,7 @@ impl Memory {
         })
     }
 
-    pub(super) fn recall(&self, session: &str) -> Result<Vec<Arc<Kept>>, HookError> {
+    pub(super) fn recall(&self, session: &str) -> Result<Vec<Arc<Kept>>, BoxError> {
         match self.0.lock().get(session) {
             Some(Session { spoilt: Some(why), .. }) => Err(why.as_str().into()),
             Some(held) => Ok(held.values.iter().map(|(_, kept)| kept.clone()).collect()),

@@ -9,7 +9,7 @@ mod text;
 
 use std::{collections::HashSet, fmt::Debug, sync::Arc};
 
-use agent_authz::{Hook, HookError, Label, Mark, Proposal, Returned, Verdict};
+use agent_authz::{BoxError, Hook, Label, Mark, Proposal, Returned, Verdict};
 use serde_json::Value;
 
 use self::{
@@ -19,8 +19,8 @@ use self::{
 
 /// A way to tell that one text gives away another.
 trait Method: Debug + Send + Sync {
-    fn keep(&self, value: &str) -> Result<Kept, HookError>;
-    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, HookError>;
+    fn keep(&self, value: &str) -> Result<Kept, BoxError>;
+    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, BoxError>;
 }
 
 /// A [`Hook`] that remembers each session's labelled results, and objects to calls that give them away.
@@ -100,7 +100,7 @@ impl LeakCheck {
     }
 
     /// Remembers a value that reached a session outside a tool call, such as an attachment.
-    pub fn remember(&self, session: &str, value: &str) -> Result<(), HookError> {
+    pub fn remember(&self, session: &str, value: &str) -> Result<(), BoxError> {
         self.memory.remember(session, value, self.max_bytes, || self.method.keep(value))
     }
 
@@ -123,7 +123,7 @@ impl LeakCheck {
 }
 
 impl Hook for LeakCheck {
-    fn before(&self, call: &mut Proposal) -> Result<(), HookError> {
+    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
         let values = self.memory.recall(call.session().session_id())?;
         if values.is_empty() || self.exempt.calls.contains(call.tool()) {
             return Ok(());
@@ -156,7 +156,7 @@ impl Hook for LeakCheck {
         Ok(())
     }
 
-    fn after(&self, result: &mut Returned) -> Result<(), HookError> {
+    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
         if !result.label().has(&self.watched) || self.exempt.results.contains(result.tool()) {
             return Ok(());
         }

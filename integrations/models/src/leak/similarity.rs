@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use agent_authz::HookError;
+use agent_authz::BoxError;
 
 use super::{Kept, LeakCheck, Method};
 use crate::{Embedder, ModelError, local};
@@ -20,11 +20,11 @@ impl LeakCheck {
 }
 
 impl Method for Similarity {
-    fn keep(&self, value: &str) -> Result<Kept, HookError> {
+    fn keep(&self, value: &str) -> Result<Kept, BoxError> {
         Ok(Kept { text: value.into(), sentences: self.embedder.embed(value)? })
     }
 
-    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, HookError> {
+    fn leaks(&self, values: &[Arc<Kept>], outgoing: &str) -> Result<bool, BoxError> {
         let said = self.embedder.embed(outgoing)?;
         let mut known = values.iter().flat_map(|value| &value.sentences);
         Ok(known.any(|known| said.iter().any(|said| local::cosine(said, known) >= self.threshold)))

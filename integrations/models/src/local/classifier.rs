@@ -3,7 +3,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agent_authz::scan::{Category, Detector, DetectorError, Finding};
+use agent_authz::{
+    BoxError,
+    scan::{Category, Detector, Finding},
+};
 use candle_core::Tensor;
 use candle_nn::{Linear, Module, linear, ops};
 use serde::Deserialize;
@@ -76,10 +79,10 @@ impl Classifier {
         self
     }
 
-    /// As [`Ner::deadline`](super::Ner::deadline).
+    /// As [`Ner::timeout`](super::Ner::timeout).
     #[must_use]
-    pub fn deadline(mut self, deadline: Duration) -> Classifier {
-        self.encoder.deadline = deadline;
+    pub fn timeout(mut self, timeout: Duration) -> Classifier {
+        self.encoder.timeout = timeout;
         self
     }
 
@@ -95,7 +98,7 @@ impl Detector for Classifier {
         self.category.name()
     }
 
-    fn detect(&self, text: &str) -> Result<Vec<Finding>, DetectorError> {
+    fn detect(&self, text: &str) -> Result<Vec<Finding>, BoxError> {
         let (started, encoding) = (Instant::now(), self.encoder.tokenize(text)?);
         for read in self.encoder.read(encoding.get_ids(), started) {
             if self.likelihood(&read?.1)? >= self.threshold {

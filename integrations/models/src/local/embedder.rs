@@ -5,6 +5,7 @@ use std::{
 
 use candle_core::Tensor;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
@@ -26,8 +27,27 @@ pub struct Embedder {
 }
 
 #[derive(Debug, Deserialize)]
-struct Pooling {
-    pooling_mode_cls_token: bool,
+#[serde(try_from = "Map<String, Value>")]
+enum Pooling {
+    FirstToken,
+    Mean,
+}
+
+/// sentence-transformers names the mode from version 5.4 on, and had a flag for each before.
+impl TryFrom<Map<String, Value>> for Pooling {
+    type Error = String;
+
+    fn try_from(config: Map<String, Value>) -> Result<Pooling, String> {
+        let flagged = config.iter().filter(|(_, is_on)| **is_on == true);
+        let mut modes: Vec<_> = flagged.filter_map(|(key, _)| key.strip_prefix("pooling_mode_")).collect();
+        modes.extend(config.get("pooling_mode").map(|mode| mode.as_str().unwrap_or("several modes")));
+        match *modes {
+            ["cls" | "cls_token"] => Ok(Pooling::FirstToken),
+            // The vector is scaled to length 1 afterwards.
+            [] | ["mean" | "mean_tokens" | "mean_sqrt_len_tokens"] => Ok(Pooling::Mean),
+            _ => Err(format!("it pools by {}, not by the mean or the first token", modes.join(" and "))),
+        }
+    }
 }
 
 /// The meaning of a passage, as a vector of length 1.
@@ -46,10 +66,10 @@ impl Embedder {
         Ok(Embedder { encoder, pooling })
     }
 
-    /// As [`Ner::deadline`](super::Ner::deadline).
+    /// As [`Ner::timeout`](super::Ner::timeout).
     #[must_use]
-    pub fn deadline(mut self, deadline: Duration) -> Embedder {
-        self.encoder.deadline = deadline;
+    pub fn timeout(mut self, timeout: Duration) -> Embedder {
+        self.encoder.timeout = timeout;
         self
     }
 
@@ -64,7 +84,7 @@ impl Embedder {
     pub(crate) fn embed(&self, text: &str) -> Result<Vec<Embedding>, ModelError> {
         let (started, passages) = (Instant::now(), self.passages(text)?);
         let windows = passages.iter().flat_map(|tokens| self.encoder.read(tokens, started));
-        windows.map(|read| Ok(self.pool(&read?.1)?)).collect()
+        windows.map(|read| self.pool(&read?.1).map_err(ModelError::failed)).collect()
     }
 
     fn passages(&self, text: &str) -> Result<Vec<Vec<u32>>, ModelError> {
@@ -83,7 +103,10 @@ impl Embedder {
     }
 
     fn pool(&self, rows: &Tensor) -> candle_core::Result<Embedding> {
-        let vector = if self.pooling.pooling_mode_cls_token { rows.get(0)? } else { rows.mean(0)? };
+        let vector = match self.pooling {
+            Pooling::FirstToken => rows.get(0)?,
+            Pooling::Mean => rows.mean(0)?,
+        };
         let length = vector.sqr()?.sum_all()?.sqrt()?;
         Ok(vector.broadcast_div(&length)?.to_vec1()?.into())
     }

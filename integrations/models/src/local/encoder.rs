@@ -64,7 +64,7 @@ pub(super) struct Encoder {
     frame: [u32; 2],
     positions: usize,
     window: usize,
-    pub(super) deadline: Duration,
+    pub(super) timeout: Duration,
 }
 
 impl Encoder {
@@ -88,8 +88,8 @@ impl Encoder {
             };
             Ok((network, head(&architecture, weights)?))
         })?;
-        let (frame, deadline) = ([open, close], Duration::from_secs(30));
-        Ok((Encoder { tokenizer, network, frame, positions, window: positions, deadline }, head))
+        let (frame, timeout) = ([open, close], Duration::from_secs(30));
+        Ok((Encoder { tokenizer, network, frame, positions, window: positions, timeout }, head))
     }
 
     pub(super) fn set_window(&mut self, tokens: usize) {
@@ -99,7 +99,7 @@ impl Encoder {
     pub(super) fn admit(text: &str) -> Result<&str, ModelError> {
         match text.len() {
             ..=MAX_TEXT_BYTES => Ok(text),
-            bytes => Err(ModelError::TooLong { bytes, limit: MAX_TEXT_BYTES }),
+            bytes => Err(ModelError::TooLarge { bytes, limit: MAX_TEXT_BYTES }),
         }
     }
 
@@ -107,7 +107,7 @@ impl Encoder {
         self.tokenizer.encode(Encoder::admit(text)?, false).map_err(ModelError::Failed)
     }
 
-    /// Each window, with a row for each of its tokens between the two of the frame. The deadline runs from
+    /// Each window, with a row for each of its tokens between the two of the frame. The timeout runs from
     /// `started`, and is checked after each window.
     pub(super) fn read<'a>(
         &'a self,
@@ -115,12 +115,19 @@ impl Encoder {
         started: Instant,
     ) -> impl Iterator<Item = Result<(Window, Tensor), ModelError>> + 'a {
         window::sliding(tokens.len(), self.window - self.frame.len()).map(move |window| {
-            let rows = self.forward(tokens.get(window.tokens.clone()).unwrap_or_default())?;
-            if started.elapsed() > self.deadline {
-                return Err(ModelError::Deadline(self.deadline));
+            let rows = self
+                .forward(tokens.get(window.tokens.clone()).unwrap_or_default())
+                .map_err(ModelError::failed)?;
+            if started.elapsed() > self.timeout {
+                return Err(ModelError::Timeout(self.timeout));
             }
             // A NaN is below every threshold, so damaged weights would let everything pass.
-            match rows.sum_all()?.to_scalar::<f32>()?.is_finite() {
+            match rows
+                .sum_all()
+                .and_then(|sum| sum.to_scalar::<f32>())
+                .map_err(ModelError::failed)?
+                .is_finite()
+            {
                 true => Ok((window, rows)),
                 false => Err(ModelError::Failed("its output is not a number".into())),
             }
@@ -143,8 +150,8 @@ impl Encoder {
 
 impl fmt::Debug for Encoder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Encoder { window, deadline, .. } = self;
-        f.debug_struct("Encoder").field("window", window).field("deadline", deadline).finish_non_exhaustive()
+        let Encoder { window, timeout, .. } = self;
+        f.debug_struct("Encoder").field("window", window).field("timeout", timeout).finish_non_exhaustive()
     }
 }
 

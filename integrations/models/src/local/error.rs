@@ -1,6 +1,6 @@
-use std::{error::Error, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
-pub(super) type Cause = Box<dyn Error + Send + Sync>;
+pub(super) use agent_authz::BoxError;
 
 /// Why a model could not be fetched, loaded or run.
 #[derive(Debug, thiserror::Error)]
@@ -11,44 +11,45 @@ pub enum ModelError {
     Setting(String),
     /// A file could not be fetched from the hub.
     #[error("cannot fetch {url}: {cause}")]
+    #[non_exhaustive]
     Download {
         /// Where it was looked for.
         url: String,
         /// What went wrong.
-        cause: Cause,
+        cause: BoxError,
     },
     /// A file is missing or damaged, or is of a kind of model that cannot run here.
     #[error("cannot use {}: {cause}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        cause: Cause,
+        cause: BoxError,
     },
     /// The text is past the limit, and was not read.
     #[error("the text has {bytes} bytes, and a model reads at most {limit}")]
-    TooLong {
+    #[non_exhaustive]
+    TooLarge {
         /// Its size.
         bytes: usize,
         /// The limit.
         limit: usize,
     },
-    /// The deadline passed.
+    /// It took longer than its timeout.
     #[error("the model did not finish within {0:?}")]
-    Deadline(Duration),
+    Timeout(Duration),
     /// The computation failed.
     #[error("the model failed: {0}")]
-    Failed(Cause),
+    Failed(BoxError),
 }
 
 impl ModelError {
-    pub(super) fn file(path: impl Into<PathBuf>, cause: impl Into<Cause>) -> ModelError {
+    pub(super) fn file(path: impl Into<PathBuf>, cause: impl Into<BoxError>) -> ModelError {
         ModelError::File { path: path.into(), cause: cause.into() }
     }
-}
 
-impl From<candle_core::Error> for ModelError {
-    fn from(error: candle_core::Error) -> ModelError {
-        ModelError::Failed(error.into())
+    pub(super) fn failed(cause: candle_core::Error) -> ModelError {
+        ModelError::Failed(cause.into())
     }
 }

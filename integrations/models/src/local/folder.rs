@@ -5,7 +5,7 @@ use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{ModelError, error::Cause};
+use super::{ModelError, error::BoxError};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const WEIGHTS: &str = "model.safetensors";
@@ -27,7 +27,7 @@ impl Folder<'_> {
     pub(super) fn read<T>(
         self,
         name: &str,
-        read: impl FnOnce(&Path) -> Result<T, Cause>,
+        read: impl FnOnce(&Path) -> Result<T, BoxError>,
     ) -> Result<T, ModelError> {
         let path = self.0.join(name);
         read(&path).map_err(|cause| ModelError::file(path, cause))

@@ -10,7 +10,7 @@ use ureq::{Agent, config::RedirectAuthHeaders};
 
 use super::{
     ModelError,
-    error::Cause,
+    error::BoxError,
     folder::{CONFIG, POOLING, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY, WEIGHTS},
 };
 use crate::http;
@@ -24,6 +24,7 @@ pub struct Hub {
     url: String,
     cache: PathBuf,
     token: Option<String>,
+    is_offline: bool,
     agent: Agent,
 }
 
@@ -37,18 +38,27 @@ impl Hub {
             .timeout_connect(Some(Duration::from_secs(30)))
             .timeout_global(Some(Duration::from_hours(1)));
         let url = url.trim_end_matches('/').into();
-        Ok(Hub { url, cache: cache.into(), token: None, agent: client.build().into() })
+        Ok(Hub { url, cache: cache.into(), token: None, is_offline: false, agent: client.build().into() })
     }
 
-    /// The hub that `HF_ENDPOINT`, `HF_HOME` and `HF_TOKEN` describe, with their usual defaults.
+    /// The hub that `HF_ENDPOINT`, `HF_HOME`, `HF_TOKEN` and `HF_HUB_OFFLINE` describe, with their usual defaults.
+    /// The token that `hf auth login` has stored is not sent.
     pub fn from_env() -> Result<Hub, ModelError> {
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        Hub::from_variables(|name| env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Hub, ModelError> {
+        let caches = || {
+            variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")))
+        };
         let home = variable("HF_HOME")
             .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".cache/huggingface")))
+            .or_else(|| Some(caches()?.join("huggingface")))
             .ok_or_else(|| ModelError::Setting("there is no home folder: set HF_HOME".into()))?;
         let url = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Ok(Hub { token: variable("HF_TOKEN"), ..Hub::new(&url, home.join("agent-authz"))? })
+        let is_offline = variable("HF_HUB_OFFLINE")
+            .is_some_and(|value| matches!(&*value.to_ascii_lowercase(), "1" | "on" | "yes" | "true"));
+        Ok(Hub { token: variable("HF_TOKEN"), is_offline, ..Hub::new(&url, home.join("agent-authz"))? })
     }
 
     /// The folder of `OWNER/MODEL` or `OWNER/MODEL@REVISION`. It is downloaded once, and then never changes.
@@ -68,6 +78,8 @@ impl Hub {
         let folder = revisions.join(revision);
         if folder.is_dir() {
             return Ok(folder);
+        } else if self.is_offline {
+            return Err(ModelError::file(folder, "it is missing, and HF_HUB_OFFLINE is set"));
         }
         // The folder appears whole or not at all, even if two processes race.
         let staging = fs::create_dir_all(&revisions).and_then(|()| tempfile::tempdir_in(&revisions));
@@ -85,7 +97,7 @@ impl Hub {
         }
     }
 
-    fn download(&self, url: &str, to: &Path) -> Result<(), Cause> {
+    fn download(&self, url: &str, to: &Path) -> Result<(), BoxError> {
         let mut request = self.agent.get(url);
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {}", token.trim()));
@@ -98,12 +110,32 @@ impl Hub {
     }
 }
 
-fn is_absent(cause: &Cause) -> bool {
+fn is_absent(cause: &BoxError) -> bool {
     matches!(cause.downcast_ref(), Some(ureq::Error::StatusCode(404)))
 }
 
 impl fmt::Debug for Hub {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Hub").field("url", &self.url).field("cache", &self.cache).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offline_it_has_only_what_is_in_the_cache_that_the_variables_name() {
+        let caches = tempfile::tempdir().unwrap();
+        let hub = Hub::from_variables(|name| match name {
+            "XDG_CACHE_HOME" => Some(caches.path().display().to_string()),
+            "HF_ENDPOINT" => Some("https://hub.invalid".into()),
+            "HF_HUB_OFFLINE" => Some("Yes".into()),
+            _ => None,
+        });
+        let (hub, kept) = (hub.unwrap(), caches.path().join("huggingface/agent-authz/owner/kept/main"));
+        fs::create_dir_all(&kept).unwrap();
+        assert_eq!(hub.fetch("owner/kept").unwrap(), kept);
+        assert!(hub.fetch("owner/other").unwrap_err().to_string().contains("HF_HUB_OFFLINE"));
     }
 }

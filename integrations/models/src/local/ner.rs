@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agent_authz::scan::{Category, Detector, DetectorError, Finding};
+use agent_authz::{
+    BoxError,
+    scan::{Category, Detector, Finding},
+};
 use candle_nn::{Linear, Module, ops::softmax_last_dim};
 
 use super::{
@@ -67,8 +70,8 @@ impl Ner {
 
     /// How long one text may take. By default, 30 seconds.
     #[must_use]
-    pub fn deadline(mut self, deadline: Duration) -> Ner {
-        self.encoder.deadline = deadline;
+    pub fn timeout(mut self, timeout: Duration) -> Ner {
+        self.encoder.timeout = timeout;
         self
     }
 
@@ -77,8 +80,9 @@ impl Ner {
         let mut scores = Vec::new();
         for read in self.encoder.read(encoding.get_ids(), started) {
             let (window, rows) = read?;
-            let own = rows.narrow(0, 1 + window.own.start, window.own.len())?;
-            scores.extend(softmax_last_dim(&self.head.forward(&own)?)?.to_vec2::<f32>()?);
+            let own = rows.narrow(0, 1 + window.own.start, window.own.len());
+            let scored = own.and_then(|own| softmax_last_dim(&self.head.forward(&own)?)?.to_vec2::<f32>());
+            scores.extend(scored.map_err(ModelError::failed)?);
         }
         let tokens: Vec<_> = encoding.get_word_ids().iter().zip(encoding.get_offsets()).zip(scores).collect();
         let words = tokens.chunk_by(|((one, _), _), ((next, _), _)| one == next).filter_map(|pieces| {
@@ -111,7 +115,7 @@ impl Detector for Ner {
         "named entities"
     }
 
-    fn detect(&self, text: &str) -> Result<Vec<Finding>, DetectorError> {
+    fn detect(&self, text: &str) -> Result<Vec<Finding>, BoxError> {
         let words = self.words(text)?;
         let entities = words.chunk_by(|one, next| one.entity == next.entity && next.position != "B");
         Ok(entities.filter_map(|words| self.finding(words)).collect())

@@ -45,6 +45,14 @@ fn the_models_ir_is_enforced() {
 }
 
 #[test]
+fn a_choice_is_read_in_any_case() {
+    let mut ir = asking_for(&[]);
+    (ir["posture"], ir["intent"]["evidence"]) = ("Benign".into(), quoting("Task", "Mail the report"));
+    let ir = ModelExtractor::new(endpoint(&saying(ir))).extract(TASK).unwrap();
+    assert_eq!(ir.intent.evidence[0].source(), SourceId::of(TASK));
+}
+
+#[test]
 fn an_ir_that_asks_for_everything_does_not_exceed_the_policy() {
     let mut ir = asking_for(&["tool:mail", "tool:bash", "exec:*", "send:*", "net:*", "file:*:/**"]);
     ir["allowances"] = json!([{"labels": ["secret"], "to": "send:*", "evidence": quoting("task", "Mail")}]);

@@ -64,3 +64,23 @@ fn a_folder_that_cannot_be_used_says_why() {
         r#"{"architectures": ["T5ForTokenClassification"], "id2label": {"0": "O"}, "model_type": "t5"}"#;
     assert!(with(&format!("\u{feff}{other}")).contains(r#"a "t5" model, not BERT or DistilBERT"#));
 }
+
+#[test]
+fn both_forms_of_a_pooling_file_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("1_Pooling")).unwrap();
+    for (pooling, refusal) in [
+        (r#"{"pooling_mode": "mean"}"#, None),
+        (r#"{"pooling_mode_cls_token": true, "pooling_mode_max_tokens": false}"#, None),
+        (r#"{"pooling_mode": "lasttoken"}"#, Some("pools by lasttoken")),
+        (
+            r#"{"pooling_mode_cls_token": false, "pooling_mode_max_tokens": true}"#,
+            Some("pools by max_tokens"),
+        ),
+    ] {
+        fs::write(folder.path().join("1_Pooling/config.json"), pooling).unwrap();
+        // With no model in the folder, loading fails later if not here.
+        let error = Embedder::load(&folder).unwrap_err().to_string();
+        assert!(refusal.map_or(!error.contains("1_Pooling"), |why| error.contains(why)), "{error}");
+    }
+}

@@ -138,10 +138,10 @@ fn a_paraphrase_of_one_sentence_is_caught_and_other_mail_passes() {
 #[test]
 #[ignore = "downloads a model: run .ci/steps/models"]
 fn a_missed_deadline_withholds_the_result() {
-    let check = LeakCheck::by_similarity(embedder().deadline(Duration::ZERO), 0.7).unwrap();
+    let check = LeakCheck::by_similarity(embedder().timeout(Duration::ZERO), 0.7).unwrap();
     for authz in [
-        scanning(ner().deadline(Duration::ZERO)),
-        scanning(classifier().deadline(Duration::ZERO)),
+        scanning(ner().timeout(Duration::ZERO)),
+        scanning(classifier().timeout(Duration::ZERO)),
         builder(OFFICE).hook(check).build().unwrap(),
     ] {
         let seen = read(&authz, "records", "all is well").to_string();

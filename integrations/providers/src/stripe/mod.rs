@@ -4,7 +4,7 @@ mod order;
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use aid_lifecycle::{Attestation, Cause, Delivery, Outcome, Provider, Request};
+use aid_lifecycle::{Attestation, BoxError, Delivery, Outcome, Provider, Request};
 
 use self::{
     object::{Object, Page},
@@ -182,7 +182,7 @@ impl Provider for Stripe {
         KEY_LIFETIME
     }
 
-    fn state(&self, request: &Request) -> Result<String, Cause> {
+    fn state(&self, request: &Request) -> Result<String, BoxError> {
         let order @ Order { kind: Kind::Refund, .. } = Order::new(request, "")? else {
             return Err(Error::Stateless.into());
         };
@@ -197,7 +197,7 @@ impl Provider for Stripe {
         }
     }
 
-    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
         let order = match Order::new(delivery.request(), key) {
             Ok(order) => order,
@@ -212,7 +212,7 @@ impl Provider for Stripe {
         })
     }
 
-    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, Cause> {
+    fn lookup(&self, delivery: &Delivery<'_>) -> Result<Option<Attestation>, BoxError> {
         let key = delivery.idempotency_key();
         Ok(match Order::new(delivery.request(), key) {
             Ok(order) => match self.find(&order, delivery)? {
@@ -223,7 +223,7 @@ impl Provider for Stripe {
         })
     }
 
-    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, Cause> {
+    fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         Ok(self.fence_order(&Order::new(delivery.request(), delivery.idempotency_key())?, delivery)?)
     }
 }

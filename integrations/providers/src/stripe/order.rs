@@ -26,7 +26,7 @@ pub(super) enum Kind {
 impl Order {
     /// An error depends on the request alone, so no copy of such a request is ever sent.
     pub(super) fn new(request: &Request, key: &str) -> Result<Self, String> {
-        let Value::Object(mut fields) = request.arguments().map_err(|error| error.to_string())? else {
+        let Value::Object(mut fields) = request.args().map_err(|error| error.to_string())? else {
             return Err("the arguments are not an object".into());
         };
         fields.retain(|_, value| !value.is_null());

@@ -1,4 +1,12 @@
-use std::{thread, time::Duration};
+use std::{
+    env,
+    io::Read,
+    net::TcpListener,
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
 
 use agent_authz_providers::{Endpoint, Resend};
 use serde_json::json;
@@ -38,8 +46,48 @@ fn silence_and_nonsense_keep_the_reservation() {
     let nonsense = serve(|_| Some(Answer::new(200, json!({}))));
     for (port, millis, why) in [(silent, 50, "no answer: timeout"), (nonsense, 30_000, "missing field `id`")]
     {
-        let rig = Rig::new(port, |_| Resend::new(endpoint(port).with_timeout(Duration::from_millis(millis))));
+        let rig = Rig::new(port, |_| Resend::new(endpoint(port).timeout(Duration::from_millis(millis))));
         let said = cause(rig.run(&request("send_email", json!({}))));
         assert!(said.contains(why) && rig.spent() == 1, "{said}");
     }
+}
+
+#[test]
+fn a_short_rate_limit_is_waited_out() {
+    let is_limited = AtomicBool::new(true);
+    let port = serve(move |_| {
+        Some(match is_limited.swap(false, Ordering::SeqCst) {
+            true => Answer::new(429, json!({"name": "rate_limit_exceeded"})),
+            false => Answer::new(200, json!({"id": "1"})),
+        })
+    });
+    let rig = Rig::new(port, |_| Resend::new(endpoint(port).timeout(Duration::MAX)));
+    assert_eq!(result(rig.run(&request("send_email", json!({}))))["id"], "1");
+}
+
+#[test]
+fn a_socks_proxy_is_not_passed_by() {
+    const IN_CHILD: &str = "AGENT_AUTHZ_TEST_BEHIND_SOCKS";
+    if env::var_os(IN_CHILD).is_some() {
+        let endpoint = Endpoint::new("https://service.invalid", "account", API_KEY).unwrap();
+        let rig = Rig::new(serve(|_| None), |_| Resend::new(endpoint));
+        return assert!(cause(rig.run(&request("send_email", json!({})))).contains("no answer"));
+    }
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("socks5h://{}", proxy.local_addr().unwrap());
+    let (heard, greeting) = std::sync::mpsc::channel();
+    thread::spawn(move || {
+        for mut stream in proxy.incoming().flatten() {
+            let mut version = [0];
+            heard.send(stream.read_exact(&mut version).map(|()| version).ok()).unwrap();
+        }
+    });
+    let child = Command::new(env::current_exe().unwrap())
+        .args(["--exact", "endpoint::a_socks_proxy_is_not_passed_by"])
+        .env_clear()
+        .envs([(IN_CHILD, "1"), ("ALL_PROXY", &url)])
+        .output()
+        .unwrap();
+    assert!(child.status.success(), "{child:?}");
+    assert_eq!(greeting.try_recv(), Ok(Some([5])));
 }

@@ -90,9 +90,10 @@ pub(crate) fn serve(handler: impl Fn(Call) -> Option<Answer> + Send + Sync + 'st
             let handler = handler.clone();
             thread::spawn(move || {
                 let Answer { status, replayed, body } = handler(Call::read(&stream)?)?;
+                let pause = if body["name"] == "rate_limit_exceeded" { "Retry-After: 0\r\n" } else { "" };
                 let (body, length) = (body.to_string(), body.to_string().len());
                 let head = format!(
-                    "Connection: close\r\nIdempotent-Replayed: {replayed}\r\nContent-Length: {length}"
+                    "{pause}Connection: close\r\nIdempotent-Replayed: {replayed}\r\nContent-Length: {length}"
                 );
                 stream.write_all(format!("HTTP/1.1 {status} \r\n{head}\r\n\r\n{body}").as_bytes()).ok()
             });

@@ -59,9 +59,9 @@ impl Rig {
         let ledger = Ledger::open(Arc::new(MemoryStore::new()))
             .unwrap()
             .with_clock(move || SystemTime::now() + *clock.lock());
-        let boundary = Boundary::new(ledger, SigningKey::from_bytes(&[1; 32]))
+        let boundary = Boundary::new(ledger, SigningKey::from_seed(&[1; 32]))
             .with_provider("service", Arc::new(provider(endpoint(proxy.port))));
-        Self { proxy, boundary, ahead, holder: SigningKey::from_bytes(&[2; 32]) }
+        Self { proxy, boundary, ahead, holder: SigningKey::from_seed(&[2; 32]) }
     }
 
     pub(crate) fn outlive_keys(&self) {
@@ -69,7 +69,7 @@ impl Rig {
     }
 
     fn actor(&self) -> Actor {
-        Actor::new("bot", "s1").holding(&self.holder.verifying_key())
+        Actor::new("bot", "s1").holding(self.holder.public())
     }
 
     fn issue(&self, request: &Request) -> Result<Admission<Capability>, Error> {

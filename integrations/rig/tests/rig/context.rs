@@ -38,10 +38,11 @@ async fn a_secret_in_a_prompt_or_a_document_is_redacted() {
     // Built at run time, so that this file holds no key.
     let noise: String = ('a'..='z').zip(('A'..='Z').rev()).take(18).flat_map(<[char; 2]>::from).collect();
     let key = format!("gh{}_{noise}", 'p');
-    let page = Document { id: "page".into(), text: key.clone(), additional_props: Default::default() };
+    let additional_props = [("source".to_owned(), key.clone())].into();
+    let page = Document { id: key.clone(), text: key.clone(), additional_props };
     let scene = Scene::calling([("vault", json!({}))]);
     scene.agent(guard()).prompt(key.as_str()).document(page).await.unwrap();
-    // Both of them, in both requests.
-    assert_eq!(scene.sent().matches("[REDACTED:github-token]").count(), 4, "{}", scene.sent());
+    // All four, in both requests.
+    assert_eq!(scene.sent().matches("[REDACTED:github-token]").count(), 8, "{}", scene.sent());
     assert!(!scene.sent().contains(&key));
 }

@@ -85,7 +85,7 @@ async fn nothing_unrecorded_runs_or_reaches_the_model() {
 }
 
 impl Store for Watched {
-    fn append(&self, chain: &str, expected: Head, frame: Frame) -> Result<(), Error> {
+    fn append(&self, chain: &str, expected: Head, frame: &Frame) -> Result<(), Error> {
         if self.capacity.lock().is_some_and(|capacity| self.appends() >= capacity) {
             return Err(Error::store("the disk is full"));
         }

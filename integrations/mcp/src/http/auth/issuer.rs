@@ -61,7 +61,7 @@ impl Issuer {
             let private = EncodingKey::from_ed_der(document.as_bytes());
             let mut public = Jwk::from_encoding_key(&private, Algorithm::EdDSA)?;
             public.common.key_id = Some(public.thumbprint(ThumbprintHash::SHA256)?);
-            Ok::<_, crate::error::Cause>(((private, DecodingKey::from_jwk(&public)?), public))
+            Ok::<_, crate::error::BoxError>(((private, DecodingKey::from_jwk(&public)?), public))
         };
         let (keys, public_key) = convert().map_err(|error| Error::file(&oauth.key, error))?;
         let lifetime = oauth.lifetime_seconds.map_or(DEFAULT_LIFETIME_SECONDS, u32::from);

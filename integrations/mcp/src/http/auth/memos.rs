@@ -8,7 +8,7 @@ use std::{
 
 use agent_authz::{
     audit::{self, Vault},
-    token::{ReplayGuard, StoreError},
+    token::{BoxError, ReplayGuard},
 };
 use parking_lot::Mutex;
 
@@ -32,7 +32,7 @@ impl Memos {
     }
 
     /// Notes `name`, and tells whether it is new, in one atomic step. `until` is always the same for one name.
-    pub(super) fn note(&self, name: &str, until: u64) -> Result<bool, StoreError> {
+    pub(super) fn note(&self, name: &str, until: u64) -> Result<bool, BoxError> {
         // A period's grace covers gateways whose clocks are behind.
         let past = (jsonwebtoken::get_current_timestamp() / PERIOD_SECONDS).saturating_sub(1);
         let over: Vec<_> = self.periods.lock().extract_if(..past, |_| true).collect();
@@ -50,7 +50,7 @@ impl Memos {
 }
 
 impl ReplayGuard for Memos {
-    fn is_first_use(&self, proof: [u8; 32], until: SystemTime, _: SystemTime) -> Result<bool, StoreError> {
+    fn admit(&self, proof: [u8; 32], until: SystemTime, _: SystemTime) -> Result<bool, BoxError> {
         self.note(&format!("proof/{}", hex::encode(proof)), until.duration_since(UNIX_EPOCH)?.as_secs())
     }
 }

@@ -71,6 +71,7 @@ impl Authenticator {
         vault: Arc<dyn Vault>,
     ) -> Result<Authenticator, Error> {
         let (access, anonymous) = access.into_parts();
+        access.check_rings(&authorizer)?;
         let origin = url.origin().ascii_serialization();
         let (audience, memos) = (format!("{origin}/mcp"), Arc::new(Memos::new(vault)));
         let issuer =

@@ -2,7 +2,7 @@
 
 use jsonwebtoken::{
     AlgorithmFamily, DecodingKey, Validation,
-    jwk::{Jwk, JwkSet, PublicKeyUse},
+    jwk::{Jwk, KeyOperations, PublicKeyUse},
 };
 use serde::Deserialize;
 
@@ -20,6 +20,12 @@ struct Expiry {
     exp: f64,
 }
 
+/// Each key is decoded by itself: RFC 7517 has a reader skip those of a kind that it does not know.
+#[derive(Deserialize)]
+struct KeySet {
+    keys: Vec<serde_json::Value>,
+}
+
 impl Supervisor {
     pub(super) fn speaks_for(&self, issuer: Option<&str>, subject: &str) -> bool {
         let covers = |pattern: &String| {
@@ -30,20 +36,15 @@ impl Supervisor {
 
     /// The file is read for each assertion, so keys can be rotated without a restart.
     pub(super) fn read_keys(&self) -> Result<Vec<(Jwk, DecodingKey)>, Error> {
-        let read = || -> Result<_, crate::error::Cause> {
-            let set: JwkSet =
-                serde_json::from_str(std::fs::read_to_string(&self.keys)?.trim_start_matches('\u{feff}'))?;
-            let signing = set.keys.into_iter().filter(signs_jwts);
-            let keys = signing
-                .map(|jwk| DecodingKey::from_jwk(&jwk).map(|key| (jwk, key)))
-                .collect::<Result<Vec<_>, _>>()?;
-            match keys.iter().any(|(_, key)| key.family() == AlgorithmFamily::Hmac) {
-                true => Err("it must hold public keys, and holds a shared secret".into()),
-                false if keys.is_empty() => Err("it holds no key for JWTs".into()),
-                false => Ok(keys),
-            }
-        };
-        read().map_err(|cause| Error::file(&self.keys, cause))
+        let set: KeySet = crate::file::read(&self.keys, |text| serde_json::from_str(text))?;
+        let signing = set.keys.iter().filter_map(|key| Jwk::deserialize(key).ok()).filter(signs_jwts);
+        let keys: Vec<_> =
+            signing.filter_map(|jwk| DecodingKey::from_jwk(&jwk).ok().map(|key| (jwk, key))).collect();
+        match keys.iter().any(|(_, key)| key.family() == AlgorithmFamily::Hmac) {
+            true => Err(Error::file(&self.keys, "it must hold public keys, and holds a shared secret")),
+            false if keys.is_empty() => Err(Error::file(&self.keys, "it holds no key for JWTs")),
+            false => Ok(keys),
+        }
     }
 
     pub(super) fn verify(&self, token: &str, audience: &str, memos: &Memos) -> Result<(), Problem> {
@@ -68,6 +69,9 @@ impl Supervisor {
 
 fn signs_jwts(jwk: &Jwk) -> bool {
     match &jwk.common.public_key_use {
+        _ if jwk.common.key_operations.as_ref().is_some_and(|all| !all.contains(&KeyOperations::Verify)) => {
+            false
+        }
         None | Some(PublicKeyUse::Signature) => true,
         Some(PublicKeyUse::Other(purpose)) => purpose == "jwt-svid",
         Some(_) => false,

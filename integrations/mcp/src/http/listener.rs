@@ -5,7 +5,7 @@ use tokio::net::TcpListener;
 
 /// A bound socket.
 #[derive(Debug)]
-pub struct Endpoint(Socket);
+pub struct Listener(Socket);
 
 #[derive(Debug)]
 enum Socket {
@@ -15,7 +15,7 @@ enum Socket {
 }
 
 /// The address that was bound, or the socket's path.
-impl fmt::Display for Endpoint {
+impl fmt::Display for Listener {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Socket::Tcp(_, address) => address.fmt(f),
@@ -25,18 +25,18 @@ impl fmt::Display for Endpoint {
     }
 }
 
-impl Endpoint {
+impl Listener {
     /// Listens on a TCP address. Port 0 picks a free one.
-    pub async fn tcp(address: SocketAddr) -> io::Result<Endpoint> {
+    pub async fn tcp(address: SocketAddr) -> io::Result<Listener> {
         let listener = TcpListener::bind(address).await?;
         let address = listener.local_addr()?;
-        Ok(Endpoint(Socket::Tcp(listener, address)))
+        Ok(Listener(Socket::Tcp(listener, address)))
     }
 
     /// Listens on a Unix socket with mode 0600, which is removed at the end. Of what may be at `path` already,
     /// it replaces only a socket on which nothing listens.
     #[cfg(unix)]
-    pub async fn unix(path: impl AsRef<std::path::Path>) -> io::Result<Endpoint> {
+    pub async fn unix(path: impl AsRef<std::path::Path>) -> io::Result<Listener> {
         use std::{
             fs::{self, Permissions},
             os::unix::fs::{FileTypeExt, PermissionsExt},
@@ -58,7 +58,7 @@ impl Endpoint {
         let listener = tokio::net::UnixListener::bind(&draft)?;
         fs::set_permissions(&draft, Permissions::from_mode(0o600))?;
         fs::hard_link(draft, &path)?;
-        Ok(Endpoint(Socket::Unix(listener, tempfile::TempPath::try_from_path(path)?)))
+        Ok(Listener(Socket::Unix(listener, tempfile::TempPath::try_from_path(path)?)))
     }
 
     /// Its URL, if only this machine can reach it.

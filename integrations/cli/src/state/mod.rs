@@ -1,0 +1,98 @@
+//! What `--state` names: a folder or, as `postgres:`, a database.
+
+mod signing;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use agent_authz::{Authorizer, Builder, StateFolder, audit::Storage};
+use anyhow::{Context, ensure};
+
+const DATABASE: &str = "postgres:";
+
+#[derive(Debug)]
+pub(crate) enum State {
+    Folder(PathBuf, StateFolder),
+    #[cfg(feature = "postgres")]
+    Database(Arc<dyn Storage>),
+}
+
+impl State {
+    /// What is missing is made.
+    pub(crate) fn open(place: &Path) -> anyhow::Result<State> {
+        if is_database(place)? {
+            return State::connect();
+        }
+        let folder = StateFolder::open(place).with_context(|| cannot_open(place))?;
+        Ok(State::Folder(place.into(), folder))
+    }
+
+    /// Fails unless `place` holds state: a misspelt name must not pass for an empty journal.
+    pub(crate) fn existing(place: &Path) -> anyhow::Result<State> {
+        let is_database = is_database(place)?;
+        ensure!(
+            is_database || StateFolder::exists(place),
+            "{} is no state folder: it has no journal",
+            place.display()
+        );
+        let state = State::open(place)?;
+        ensure!(!is_database || !state.journal().heads()?.is_empty(), "the database has no journal");
+        Ok(state)
+    }
+
+    #[cfg(feature = "postgres")]
+    fn connect() -> anyhow::Result<State> {
+        use agent_authz::audit::{Durability, PostgresStore};
+        Ok(State::Database(Arc::new(PostgresStore::connect(&parameters()?, Durability::ProcessCrash)?)))
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    fn connect() -> anyhow::Result<State> {
+        anyhow::bail!("this build has no PostgreSQL store: enable the `postgres` feature")
+    }
+
+    pub(crate) fn journal(&self) -> Arc<dyn Storage> {
+        match self {
+            State::Folder(_, folder) => folder.journal().clone(),
+            #[cfg(feature = "postgres")]
+            State::Database(journal) => journal.clone(),
+        }
+    }
+
+    /// Keeps an authorizer's journal and ledger here.
+    pub(crate) fn attach(&self, builder: Builder) -> anyhow::Result<Builder> {
+        match self {
+            State::Folder(path, folder) => builder.state(folder).with_context(|| cannot_open(path)),
+            #[cfg(feature = "postgres")]
+            State::Database(journal) => {
+                let ledger = agent_authz::lifecycle::PostgresStore::connect(&parameters()?)?;
+                Ok(builder.store(journal.clone()).ledger(Arc::new(ledger)))
+            }
+        }
+    }
+
+    /// A handle for an operator's changes, which need no policy.
+    pub(crate) fn operator(&self) -> anyhow::Result<Authorizer> {
+        let builder = Authorizer::builder("version = 1".parse()?).agent("operator").session("operator");
+        Ok(self.attach(builder)?.build()?)
+    }
+}
+
+/// A connection URL in its place is refused, and not repeated: it holds a password.
+pub(crate) fn is_database(place: &Path) -> anyhow::Result<bool> {
+    let text = place.to_string_lossy();
+    let is_url = ["postgres://", "postgresql://"].iter().any(|scheme| text.starts_with(scheme));
+    ensure!(!is_url, "put the connection string in AGENT_AUTHZ_POSTGRES, and give `{DATABASE}` here");
+    Ok(text == DATABASE)
+}
+
+#[cfg(feature = "postgres")]
+fn parameters() -> anyhow::Result<String> {
+    std::env::var("AGENT_AUTHZ_POSTGRES").with_context(|| format!("`{DATABASE}` needs AGENT_AUTHZ_POSTGRES"))
+}
+
+fn cannot_open(folder: &Path) -> String {
+    format!("cannot open the state in {}", folder.display())
+}
