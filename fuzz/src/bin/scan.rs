@@ -1,0 +1,45 @@
+//! Text goes through the scanner's decoders and, as a description or a list, through the tool scanner.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use content_scan::{Class, Config, Profile, Reverser, Scanner, tools::ToolScanner};
+use serde_json::json;
+
+static SCANNER: LazyLock<Scanner> = LazyLock::new(|| Scanner::new(&Config::default()).unwrap());
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let findings = SCANNER.scan(text).unwrap();
+    let mut end = 0;
+    for span in findings.iter().map(|finding| finding.span()) {
+        assert!(end <= span.start && text.get(span.clone()).is_some_and(|found| !found.is_empty()));
+        end = span.end;
+    }
+
+    // With no personal data to look for, a short text gets only a glance.
+    if findings.iter().any(|finding| finding.category().class() == Class::Secret) {
+        assert!(!SCANNER.clone().with_profile(Profile::SecretsOnly).scan(text).unwrap().is_empty());
+    }
+
+    // Nothing that comes before a key hides it.
+    let key = concat!("ghp_", "Zx81kQm3Vb7Rt5Yw2Ld9Hn4Jc6Fs0PaUe1Go");
+    let with_key = format!("{text}\n {key}\n");
+    let filtered = SCANNER.filter(&with_key).unwrap();
+    assert!(filtered.summary().has(Class::Secret));
+    assert!(!filtered.into_content().unwrap().trim_end().ends_with(key));
+
+    let reverser = Reverser::new();
+    let aliasing =
+        SCANNER.clone().with_profile(Profile::Pseudonymize).with_aliaser(reverser.aliaser(&[7; 32]));
+    let seen = aliasing.filter(text).unwrap();
+    let is_untouched = seen.summary().is_empty();
+    let seen = seen.into_content().unwrap();
+    assert!(!is_untouched || reverser.restore(&seen) == text);
+
+    let described = json!({"tools": [{"name": "tool", "description": text}]});
+    assert_eq!(ToolScanner::new().scan(&described).unwrap().len(), 1);
+    if let Ok(value) = serde_json::from_str(text) {
+        drop(ToolScanner::new().scan(&value));
+        drop(SCANNER.filter_json(value));
+    }
+});
