@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use aid_lifecycle::LineageId;
-use authz_policy::{Reason, ReasonKind, Verdict};
+use authz_policy::{
+    Reason, ReasonKind, Verdict,
+    compile::{COMMAND_TOOL, MODEL_TOOL},
+};
 use serde_json::Value;
 
 const MAX_TOOL_BYTES: usize = 256;
@@ -26,15 +29,19 @@ impl Action {
     /// Sending the context to the model at `endpoint`. It asks for `net:` on that host, so forbidden flows bind
     /// a model back end as they do any other sink.
     pub fn model_call(endpoint: &str) -> Action {
-        Action::new(authz_policy::MODEL_TOOL, serde_json::json!({"endpoint": endpoint}))
+        Action::new(MODEL_TOOL, serde_json::json!({"endpoint": endpoint}))
     }
 
-    /// Puts the action in its one spelling or, if it is past a limit, empties it and says so.
-    pub(crate) fn admit(&mut self) -> Option<Reason> {
+    /// Running a program with arguments, in the workspace. No tool needs to be declared for it.
+    pub fn command(words: &[impl AsRef<str>]) -> Action {
+        let words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
+        Action::new(COMMAND_TOOL, serde_json::json!({"command": words}))
+    }
+
+    /// Sorts the keys of its arguments or, if it is past a limit, empties it and says so.
+    pub(crate) fn normalize(&mut self) -> Option<Reason> {
         if self.tool.len() <= MAX_TOOL_BYTES && is_within_limits(&self.args) {
-            if !is_sorted(&self.args) {
-                self.args.sort_all_objects();
-            }
+            self.args.sort_all_objects();
             return None;
         }
         self.tool = self.tool.split_at(self.tool.floor_char_boundary(MAX_TOOL_BYTES)).0.into();
@@ -66,14 +73,6 @@ fn fits(value: &Value, depth: usize, room: &mut usize) -> bool {
         }
         Value::String(text) => take(room, text.len() + 2),
         _ => take(room, 2),
-    }
-}
-
-fn is_sorted(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(is_sorted),
-        Value::Object(fields) => fields.keys().is_sorted() && fields.values().all(is_sorted),
-        _ => true,
     }
 }
 

@@ -7,7 +7,8 @@ use std::{
 
 use aid_lifecycle::Ledger;
 use audit_chain::{DigestKey, MemoryStore, Storage};
-use authz_policy::{Policy, Setting};
+use authz_policy::{Policy, compile::Setting};
+use authz_session::{Environment, JournalOptions, Registry, Shared};
 use content_scan::{Detector, Reverser};
 use fava_ir::Extractor;
 use tool_effects::FileSystem;
@@ -16,7 +17,6 @@ use crate::{
     Authorizer, Engine, Error, Hook,
     caller::Caller,
     runtime::{Options, Runtime},
-    shared::Shared,
 };
 
 /// Sets up an [`Authorizer`]. Only the policy is required.
@@ -24,12 +24,16 @@ use crate::{
 #[must_use]
 pub struct Builder {
     policy: Policy,
-    setting: Setting,
+    pub(crate) setting: Setting,
     store: Option<Arc<dyn Storage>>,
     ledger: Option<Arc<dyn aid_lifecycle::Store>>,
     session: Option<String>,
     caller: Caller,
     options: Options,
+    journal: JournalOptions,
+    engine: Engine,
+    idle_sessions: usize,
+    reverser: Option<Arc<Reverser>>,
 }
 
 impl Builder {
@@ -42,6 +46,10 @@ impl Builder {
             session: None,
             caller: Caller::default(),
             options: Options::default(),
+            journal: JournalOptions::default(),
+            engine: Engine::default(),
+            idle_sessions: 1024,
+            reverser: None,
         }
     }
 
@@ -90,8 +98,8 @@ impl Builder {
 
     /// The agent's name, for the journal.
     pub fn agent(mut self, name: impl Into<String>) -> Builder {
-        self.options.agent = name.into();
-        self.caller.agent.clone_from(&self.options.agent);
+        self.journal.agent = name.into();
+        self.caller.agent.clone_from(&self.journal.agent);
         self
     }
 
@@ -103,7 +111,7 @@ impl Builder {
 
     /// Which engine rules on the permission graph.
     pub fn engine(mut self, engine: Engine) -> Builder {
-        self.options.engine = engine;
+        self.engine = engine;
         self
     }
 
@@ -127,7 +135,7 @@ impl Builder {
 
     /// Teaches `reverser` each alias that pseudonymizing makes. Without one, nobody can reverse them.
     pub fn reverser(mut self, reverser: Arc<Reverser>) -> Builder {
-        self.options.reverser = Some(reverser);
+        self.reverser = Some(reverser);
         self
     }
 
@@ -152,20 +160,20 @@ impl Builder {
 
     /// How much of each call's arguments and result the journal keeps. By default 256 bytes; at most 4096.
     pub fn excerpt_bytes(mut self, bytes: usize) -> Builder {
-        self.options.excerpt_bytes = bytes;
+        self.journal.excerpt_bytes = bytes;
         self
     }
 
     /// How many sessions that no handle refers to may stay in memory. By default, 1024. The others are rebuilt
     /// from the journal when they are next opened.
     pub fn idle_sessions(mut self, sessions: usize) -> Builder {
-        self.options.idle_sessions = sessions;
+        self.idle_sessions = sessions;
         self
     }
 
     /// Tells the time with this instead of the system clock.
     pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Builder {
-        self.options.clock = Arc::new(now);
+        self.journal.clock = Arc::new(now);
         self
     }
 
@@ -180,23 +188,44 @@ impl Builder {
 
     /// Binds the policy to the workspace, and opens the first session.
     pub fn build(self) -> Result<Authorizer, Error> {
-        let Builder { policy, setting, store, ledger, session, caller, options } = self;
-        let rules = policy.bind(&setting)?;
-        if store.is_some() && ledger.is_none() && rules.has_budgets() {
+        let Builder {
+            policy,
+            setting,
+            store,
+            ledger,
+            session,
+            caller,
+            options,
+            journal,
+            engine,
+            idle_sessions,
+            reverser,
+        } = self;
+        let policy = policy.compile(&setting)?;
+        if store.is_some() && ledger.is_none() && policy.has_budgets() {
             return Err(Error::NoLedger);
         }
-        let (ledger, clock) =
-            (ledger.unwrap_or_else(|| Arc::new(aid_lifecycle::MemoryStore::new())), options.clock.clone());
+        let clock = journal.clock.clone();
+        let ledger = ledger.unwrap_or_else(|| Arc::new(aid_lifecycle::MemoryStore::new()));
         let ledger = Ledger::open(ledger)?.with_clock(move || clock());
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
         let secret = store.get_or_put("keys", "digest", &options.random::<32>()?)?;
         let key = DigestKey::new(secret.as_array().ok_or(Error::Erased("the key for digests"))?);
         let session = session.map_or_else(|| options.random_id(), Ok)?;
+
         let shared = Arc::new(Shared::open(store.clone())?);
-        Authorizer::start(
-            Runtime { rules, store, key, options, ledger, shared, halted: false.into() },
-            caller,
-            &session,
-        )
+        let environment = Arc::new(Environment {
+            policy,
+            store,
+            ledger,
+            key,
+            journal,
+            reverser,
+            engines: engine.factory()?,
+        });
+        let sessions = Arc::new(Registry::new(environment.clone(), idle_sessions));
+        let session = sessions.session(&session)?;
+        let runtime = Runtime { environment, sessions, shared, options: Arc::new(options) };
+        Ok(Authorizer { runtime: Arc::new(runtime), session, caller: Arc::new(caller) })
     }
 }

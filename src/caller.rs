@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use authz_policy::{Reason, ReasonKind, Verdict};
-use cap_pattern::Pattern;
-use captoken::{BoxError, LinkId, Revocations, Verified};
-
-use crate::{
-    Authorizer, Error,
-    runtime::Runtime,
-    shared::{Shared, SharedChange, SharedState},
+use authz_policy::{
+    Reason, ReasonKind, Verdict,
+    eval::{Authority, Spender},
 };
+use authz_session::{Session, SharedChange, State, TokenTerms};
+use cap_pattern::Pattern;
+use captoken::{LinkId, Revocations, Verified};
+
+use crate::{Authorizer, Error};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Caller {
@@ -24,31 +24,65 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    /// Why nothing at all may run: the pause switch, or a token that has lapsed. It reads no store.
-    pub(crate) fn stopped(&self, runtime: &Runtime) -> Option<Box<Reason>> {
-        let is_revoked = |shared: &SharedState| {
-            self.tokens
-                .iter()
-                .flat_map(|token| token.token().links())
-                .any(|link| shared.revoked.contains(&link.id().to_string()))
-        };
-        let (paused, revoked) = runtime.shared.known(|shared| (shared.paused, is_revoked(shared)));
-        let lapsed = self.tokens.iter().find_map(|token| token.check_live(runtime.now()).err());
-        let reason = |kind, subject, objection: &str| {
-            Some(Box::new(Reason::new(Verdict::Deny, kind, subject, objection.to_owned())))
-        };
-        match lapsed {
-            _ if paused || runtime.is_halted() => {
-                reason(ReasonKind::Paused, "the authorizer", "an operator has paused it")
-            }
-            _ if revoked => reason(ReasonKind::Authority, "the token", "it is revoked"),
-            Some(error) => reason(ReasonKind::Authority, "the token", &error.to_string()),
-            None => None,
+    pub(crate) fn authority<'a>(&'a self, state: &'a State) -> Authority<'a> {
+        Authority {
+            ring: self.ring.max(state.delegation.ring),
+            token_ceilings: &self.ceilings,
+            delegation_ceilings: &state.delegation.ceilings,
+            granted: &state.approvals.granted,
         }
+    }
+
+    /// A sub-agent draws on the budgets of the session at the top.
+    pub(crate) fn spender<'a>(&'a self, session: &'a Session, state: &'a State) -> Spender<'a> {
+        Spender {
+            realm: &self.realm,
+            agent: state.delegation.agent.as_deref().unwrap_or(&self.agent),
+            session: state.delegation.ancestors.first().unwrap_or(&session.id),
+            key: &session.environment.key,
+        }
+    }
+
+    pub(crate) fn token_terms(&self) -> impl Iterator<Item = TokenTerms> {
+        self.tokens.iter().map(Verified::token).map(|token| TokenTerms {
+            links: token.links().map(|link| link.id().to_string()).collect(),
+            expires: token.leaf().expires(),
+        })
     }
 }
 
 impl Authorizer {
+    /// Why nothing at all may run: the pause switch, or a token that has lapsed. `inherited` are the tokens that the
+    /// session was delegated under. It goes by the shared state as it was last read.
+    pub(crate) fn why_stopped(&self, inherited: &[TokenTerms]) -> Option<Reason> {
+        let shared = &self.runtime.shared;
+        if shared.is_paused() {
+            return Some(Reason::new(
+                Verdict::Deny,
+                ReasonKind::Paused,
+                "the authorizer",
+                "an operator has paused it",
+            ));
+        }
+        if self.caller.tokens.is_empty() && inherited.is_empty() {
+            return None;
+        }
+        let lapsed =
+            |objection: String| Reason::new(Verdict::Deny, ReasonKind::Authority, "the token", objection);
+        let presented: Vec<_> = self.caller.token_terms().collect();
+        let mut links = presented.iter().chain(inherited).flat_map(|token| &token.links);
+        if links.any(|link| shared.known(|shared| shared.revoked.contains(link))) {
+            return Some(lapsed("it is revoked".into()));
+        }
+        let now = self.runtime.environment.now();
+        if let Some(error) = self.caller.tokens.iter().find_map(|token| token.check_live(now).err()) {
+            return Some(lapsed(error.to_string()));
+        }
+        // Of a token that was presented, its verifier has just judged the time, with its allowance for skew.
+        let has_expired = inherited.iter().any(|token| now >= token.expires && !presented.contains(token));
+        has_expired.then(|| lapsed("it has expired".into()))
+    }
+
     pub(crate) fn narrowed(&self, narrow: impl FnOnce(&mut Caller)) -> Authorizer {
         let mut narrowed = self.clone();
         narrow(Arc::make_mut(&mut narrowed.caller));
@@ -70,7 +104,7 @@ impl Authorizer {
     /// Whether the policy has a ring of this level. Ring 0 is the policy itself. In a ring that it lacks, a handle
     /// is bound by the lower ones alone, so check a level that comes from a file of settings.
     pub fn defines_ring(&self, level: u8) -> bool {
-        self.runtime().rules.defines_ring(level)
+        self.policy().defines_ring(level)
     }
 
     /// A handle on the same session that can do only what both the policy and the token allow, in the token's
@@ -78,11 +112,9 @@ impl Authorizer {
     ///
     /// First make sure that the caller holds the token, with [`Verified::check_proof`] or [`Verified::check_holder`].
     pub fn with_token(&self, verified: &Verified) -> Result<Authorizer, Error> {
-        let (token, rules) = (verified.token(), &self.runtime().rules);
-        let ceilings: Vec<_> = token
-            .bounds()
-            .map(|bound| bound.iter().map(|pattern| rules.anchor(pattern)).collect())
-            .collect::<Result<_, _>>()?;
+        let token = verified.token();
+        let ceilings =
+            token.bounds().map(|bound| self.policy().anchor(bound)).collect::<Result<Vec<_>, _>>()?;
         Ok(self.in_ring(token.leaf().ring()).narrowed(|caller| {
             caller.ceilings.extend(ceilings);
             caller.tokens.push(verified.clone());
@@ -91,20 +123,12 @@ impl Authorizer {
 
     /// Withdraws a link, and with it every token that holds it, for all who share the store.
     pub fn revoke(&self, link: LinkId) -> Result<(), Error> {
-        let record = self.record("revoke").reason(link.to_string());
-        self.runtime().shared.change(record, |_| vec![SharedChange::Revoked(link.to_string())])
+        let record = self.shared_record("revoke").reason(link.to_string());
+        Ok(self.runtime.shared.change(record, |_| vec![SharedChange::Revoked(link.to_string())])?)
     }
 
     /// The store's revocations, for a [`captoken::Verifier`]. Checks consult them in any case.
     pub fn revocations(&self) -> Arc<dyn Revocations> {
-        self.runtime().shared.clone()
-    }
-}
-
-impl Revocations for Shared {
-    fn find_revoked(&self, links: &[LinkId]) -> Result<Option<LinkId>, BoxError> {
-        Ok(self.current(|shared| {
-            links.iter().find(|link| shared.revoked.contains(&link.to_string())).copied()
-        })?)
+        self.runtime.shared.clone()
     }
 }

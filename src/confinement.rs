@@ -1,97 +1,17 @@
-//! What a permitted command may touch, in a form that a sandbox can enforce.
+//! What a sandbox needs to know of a permit. `agent-authz-sandbox` does the rest.
 
-mod oracle;
-mod reach;
-mod survey;
+use std::{borrow::Cow, io, path::PathBuf, sync::Arc};
 
-use std::{
-    io,
-    path::{Path, PathBuf},
+use authz_policy::{
+    compile::CompiledPolicy,
+    eval::{Authority, Call, Evaluation, SessionView, evaluate_rules},
 };
-
-use cap_pattern::{Capability, Kind, Pattern};
+use authz_session::{Change, NewEntry, written::WrittenTexts};
+use cap_pattern::{Capability, Pattern};
+use fava_graph::{Evidence, Labelling, Rules};
 use ifc_lattice::Mark;
 
-use self::oracle::Oracle;
-use crate::{Action, Authorizer, Error, Permit, journal::Draft, session::Change, written::WrittenTexts};
-
-/// What a program may do with a file, or with all that is in a folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    /// Nothing.
-    Hidden,
-    /// Read it, and run it.
-    Read,
-    /// Also change it, and delete it.
-    Write,
-}
-
-/// How much of the network a program may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Network {
-    /// None.
-    Closed,
-    /// The call was permitted to reach some hosts, but others are not allowed.
-    SomeHosts,
-    /// All.
-    Open,
-}
-
-/// The bounds of one permitted command: what the policy allows without a prompt in the session's present state,
-/// and what the call itself was permitted.
-#[derive(Debug)]
-pub struct Confinement {
-    command: Vec<String>,
-    folder: PathBuf,
-    places: Vec<(PathBuf, Access)>,
-    network: Network,
-    creatable: Vec<Pattern>,
-    is_required: bool,
-    marks: Vec<Mark>,
-}
-
-impl Confinement {
-    /// The program that was permitted, and its arguments.
-    pub fn command(&self) -> &[String] {
-        &self.command
-    }
-
-    /// The folder that it runs in.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// Each place whose access differs from that of the folder that holds it, outermost first. The rest is hidden.
-    pub fn places(&self) -> &[(PathBuf, Access)] {
-        &self.places
-    }
-
-    /// How much of the network it may use.
-    pub fn network(&self) -> Network {
-        self.network
-    }
-
-    /// Restricted names that do not exist yet, and that the program could create in a writable place.
-    pub fn creatable(&self) -> &[Pattern] {
-        &self.creatable
-    }
-
-    /// Whether the policy sets `require_confinement`.
-    pub fn is_required(&self) -> bool {
-        self.is_required
-    }
-
-    /// The outermost places with at least this access, as capabilities.
-    fn roots(&self, least: Access, kind: Kind) -> Vec<Capability> {
-        let mut roots: Vec<&Path> = Vec::new();
-        for (path, _) in self.places.iter().filter(|(_, access)| *access >= least) {
-            if roots.last().is_none_or(|root| !path.starts_with(root)) {
-                roots.push(path);
-            }
-        }
-        roots.iter().map(|root| Capability::tree(kind, root.to_string_lossy())).collect()
-    }
-}
+use crate::{Authorizer, Error, Permit};
 
 /// Why a command's bounds could not be worked out.
 #[derive(Debug, thiserror::Error)]
@@ -117,75 +37,113 @@ pub enum ConfinementError {
     Session(#[from] Error),
 }
 
-impl Action {
-    /// Running a program with arguments, in the workspace. No tool needs to be declared for it.
-    pub fn command(words: &[impl AsRef<str>]) -> Action {
-        let words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
-        Action::new(authz_policy::COMMAND_TOOL, serde_json::json!({"command": words}))
+impl ConfinementError {
+    /// For a sandbox.
+    #[doc(hidden)]
+    pub fn unlisted(folder: impl Into<PathBuf>, cause: io::Error) -> ConfinementError {
+        ConfinementError::Unlisted { folder: folder.into(), cause }
+    }
+}
+
+/// Answers questions about a permit's call, by the rules and the engines of a check. It changes nothing.
+#[derive(Debug)]
+pub struct PermitProbe<'a> {
+    authz: &'a Authorizer,
+    /// The policy.
+    pub policy: &'a CompiledPolicy,
+    /// The call that was permitted.
+    pub call: Call<'a>,
+    /// Its labels, and those of the session.
+    pub marks: Vec<Mark>,
+    /// The layers of the session's graph: the policy's, and each task's.
+    pub layers: Vec<Arc<Rules>>,
+    /// The caller's ring.
+    pub ring: u8,
+    /// The ceilings of tokens and delegations.
+    pub ceilings: Vec<Vec<Pattern>>,
+    /// The `allow` rules that people have added for the session.
+    pub granted: Vec<Pattern>,
+}
+
+impl PermitProbe<'_> {
+    /// What the rules make of `call` now, if it carries `marks` and has this authority.
+    pub fn evaluate(
+        &self,
+        call: &Call<'_>,
+        marks: &[Mark],
+        authority: Authority<'_>,
+    ) -> Result<Evaluation, Error> {
+        let Authorizer { session, caller, .. } = self.authz;
+        let evidence = Evidence::note("the program could read it");
+        let labels: Vec<_> =
+            marks.iter().map(|mark| Labelling::new(mark.clone(), evidence.clone())).collect();
+        let state = session.state()?;
+        let view =
+            SessionView { added_labels: &labels, ..state.view(authority, caller.spender(session, &state)) };
+        Ok(evaluate_rules(self.policy, call, &view))
+    }
+
+    /// Whether a fact holds in the session.
+    pub fn holds(&self, fact: &str) -> Result<bool, Error> {
+        Ok(self.authz.session.state()?.holds(fact))
+    }
+
+    /// The labels under which the files that `read` can see were written.
+    pub fn stored_labels(&self, read: &Capability) -> Result<Vec<Mark>, Error> {
+        let labels =
+            self.authz.runtime.shared.current(|shared| shared.labels_of(&self.authz.caller.realm, [read]))?;
+        Ok(labels.into_iter().map(|label| label.mark).collect())
     }
 }
 
 impl Permit {
-    /// Works out the bounds of this permit's command from the files that are on disk now. It changes nothing.
-    ///
-    /// `provided` are absolute paths that programs need in order to run, which may be read with no `allow` rule.
-    /// With `hide_labelled`, a file is hidden if it has a label, other than `untrusted`, that the call lacks.
+    /// For a sandbox.
     #[doc(hidden)]
-    pub fn confinement(
-        &self,
-        provided: &[PathBuf],
-        hide_labelled: bool,
-    ) -> Result<Confinement, ConfinementError> {
-        let (session, rules) = (&*self.authz.session, &self.authz.runtime().rules);
-        let call = session.inspect(|state| {
-            Ok(rules.understand(self.tool(), self.args(), &WrittenTexts { session, state }))
-        })?;
-        let (command, folder) =
-            rules.command(&call).ok_or_else(|| ConfinementError::NotACommand(self.tool().into()))?;
-        let mut oracle = Oracle::new(self, &call, hide_labelled)?;
-        let places = survey::places(&mut oracle, rules.workspace().as_ref(), provided)?;
-        Ok(Confinement {
-            command,
-            folder: folder.into(),
-            network: oracle.network()?,
-            creatable: oracle.creatable(&places)?,
-            places,
-            is_required: rules.requires_confinement(),
-            marks: oracle.marks,
+    pub fn probe(&self) -> Result<PermitProbe<'_>, Error> {
+        let (authz, policy) = (&self.authz, self.authz.policy());
+        let state = authz.session.state()?;
+        let authority = authz.caller.authority(&state);
+        let written = WrittenTexts { session: &authz.session, state: &state };
+        Ok(PermitProbe {
+            authz,
+            policy,
+            call: Call::new(policy, self.tool(), Cow::Borrowed(self.args()), &written),
+            marks: union(state.label().marks(), &self.data.call.marks),
+            layers: state.graph().rules().to_vec(),
+            ring: authority.ring,
+            ceilings: [authority.token_ceilings, authority.delegation_ceilings].concat(),
+            granted: authority.granted.into(),
         })
     }
 
-    /// Records that the command is about to run within these bounds. The labels of all that it could read reach
-    /// the session, and all that it could write, however it ends.
+    /// Records that the command is about to run, able to see `reads` and change `writes`. `marks` are the labels of
+    /// all that it could read. They reach the session, and all that it could write, however it ends.
     #[doc(hidden)]
-    pub fn enter(&mut self, confinement: &Confinement) -> Result<(), Error> {
-        let Confinement { marks, places, network, .. } = confinement;
-        let writable = places.iter().filter(|(_, access)| *access == Access::Write).count();
-        self.authz.session.record(|| Draft {
+    pub fn enter_sandbox(
+        &mut self,
+        marks: &[Mark],
+        reads: Vec<Capability>,
+        writes: Vec<Capability>,
+        description: String,
+    ) -> Result<(), Error> {
+        self.authz.session.record(NewEntry {
             agent: &self.authz.caller.agent,
             tool: self.tool(),
             label: Some(marks.iter().cloned().collect()),
-            reasons: vec![format!("{writable} writable places; network: {network:?}")],
-            ..Draft::of("confine", vec![Change::Observed(marks.clone())])
+            reasons: vec![description],
+            ..NewEntry::of("confine", vec![Change::Observed(marks.into())])
         })?;
-        let aftermath = &mut self.leave.aftermath;
-        // `finish` looks here for labels that others add meanwhile. It must not find those of hidden files.
-        for root in confinement.roots(Access::Read, Kind::FileRead) {
-            if stored_labels(&self.authz, &root, marks)?.is_empty() {
-                aftermath.reads.push(root);
-            }
-        }
-        aftermath.writes.extend(confinement.roots(Access::Write, Kind::FileWrite));
-        aftermath.marks.extend(marks.iter().cloned());
-        aftermath.marks.sort();
-        aftermath.marks.dedup();
-        aftermath.label_files(&self.authz, &[])
+        let call = &mut self.data.call;
+        call.reads.extend(reads);
+        call.writes.extend(writes);
+        call.marks = union(marks.iter().cloned(), &call.marks);
+        call.label_files(&self.authz, &[])
     }
 }
 
-/// The labels that what `read` can see was written under, apart from those that are `known`.
-fn stored_labels(authz: &Authorizer, read: &Capability, known: &[Mark]) -> Result<Vec<Mark>, Error> {
-    let mut labels = Vec::new();
-    authz.runtime().shared.current(|shared| shared.add_labels(&authz.caller.realm, [read], &mut labels))?;
-    Ok(labels.into_iter().map(|label| label.mark).filter(|mark| !known.contains(mark)).collect())
+fn union(some: impl Iterator<Item = Mark>, more: &[Mark]) -> Vec<Mark> {
+    let mut marks: Vec<_> = some.chain(more.iter().cloned()).collect();
+    marks.sort();
+    marks.dedup();
+    marks
 }

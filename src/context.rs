@@ -1,16 +1,10 @@
 //! What enters a session outside tool calls: the user's words, tasks, and other text.
 
+use authz_session::{Change, NewEntry, Screened};
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::Label;
 
-use crate::{
-    Authorizer, Error, Part, Seen,
-    error::catching,
-    journal::Draft,
-    runtime::Runtime,
-    screening::Screened,
-    session::{Change, State},
-};
+use crate::{Authorizer, Error, Part, Seen, error::catching};
 
 /// Every short run of the user's words is remembered, so a turn cannot be of any length.
 const MAX_TURN_BYTES: usize = 256 << 10;
@@ -20,26 +14,37 @@ impl Authorizer {
     /// task. Never pass text that someone else could have written.
     pub fn user_said(&self, text: &str) -> Result<(), Error> {
         let _span = tracing::info_span!("user_said", session = self.session.id).entered();
-        let runtime @ Runtime { rules, options, .. } = self.runtime();
-        let extractor =
-            options.extractor.as_deref().or(rules.extractor()).filter(|_| !text.trim().is_empty());
+        let policy = self.policy();
+        let extractor = self
+            .runtime
+            .options
+            .extractor
+            .as_deref()
+            .or(policy.extractor())
+            .filter(|_| !text.trim().is_empty());
         if extractor.is_some() && text.len() > MAX_TURN_BYTES {
             return Err(Error::TooLarge { bytes: text.len(), limit: MAX_TURN_BYTES });
         }
-        let heard = |state: &mut State| {
-            let (lesson, facts) = rules.hear(&state.origins, text);
-            let arguments = Some(runtime.excerpt(text, false));
-            Ok((Draft { arguments, ..Draft::of("user", vec![Change::Heard { lesson, facts }]) }, ()))
+        let provenance = if policy.provenance.enabled {
+            self.session.state()?.origins.hear(text)
+        } else {
+            Default::default()
         };
-        self.session.commit(heard, |(), _, _| ())?;
-        extractor.map_or(Ok(()), |extractor| self.take_on(catching(|| Ok(extractor.extract(text)?))?))
+        self.session.record(NewEntry {
+            arguments: Some(self.runtime.environment.excerpt(text, false)),
+            ..NewEntry::of("user", vec![Change::Heard { provenance, facts: policy.facts_said_in(text) }])
+        })?;
+        match extractor {
+            Some(extractor) => self.take_on(catching(|| Ok(extractor.extract(text)?))?),
+            None => Ok(()),
+        }
     }
 
     /// Extends the task with an IR of your own making. It can only narrow what the policy allows.
     pub fn take_on(&self, task: ValidIr) -> Result<(), Error> {
-        let task = task.map_patterns(|pattern| self.runtime().rules.anchor(pattern))?;
+        let task = task.map_patterns(|pattern| self.policy().analyzer.anchor(pattern))?;
         let task = self.without_secrets(&task)?;
-        self.session.record(|| Draft::of("task", vec![Change::Tasked(Box::new(task.clone()))]))
+        Ok(self.session.record(NewEntry::of("task", vec![Change::Tasked(Box::new(task))]))?)
     }
 
     /// The task is journaled, and its evidence quotes the user, who may have typed a secret.
@@ -58,17 +63,17 @@ impl Authorizer {
         let parts = [Part::from(text)];
         let screened = Screened::new(&self.session.screen, &parts);
         let label: Label = label.marks().chain(screened.marks()).collect();
-        let excerpt = self.runtime().excerpt(text, self.session.may_quote(&parts, &screened, &label));
-        self.session.record(|| Draft {
-            result: Some(excerpt.clone()),
+        let is_quotable = screened.is_quotable(&self.session.screen, &parts, &label);
+        self.session.record(NewEntry {
+            result: Some(self.runtime.environment.excerpt(text, is_quotable)),
             label: Some(label.clone()),
-            ..Draft::of("observe", vec![Change::Observed(label.marks().collect())])
+            ..NewEntry::of("observe", vec![Change::Observed(label.marks().collect())])
         })?;
         Ok(Seen { parts: screened.into_parts(), label, handle: None })
     }
 
     /// The label of all that the model has seen.
     pub fn label(&self) -> Result<Label, Error> {
-        self.session.inspect(|state| Ok(state.marks(state.context).cloned().collect()))
+        Ok(self.session.state()?.label())
     }
 }

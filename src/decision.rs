@@ -1,13 +1,13 @@
 use std::fmt;
 
 use aid_lifecycle::LineageId;
-use authz_policy::{Reason, Verdict};
+use authz_policy::{Reason, Verdict, eval::Assessment};
 use cap_pattern::Capability;
 use fava_graph::Counterexample;
 use fava_ir::{Event, IrError, ValidIr};
 use ifc_lattice::Label;
 
-use crate::{Action, Permit, Request, Seen};
+use crate::{Action, Permit, Request, Seen, wording};
 
 /// The answer to a [`check`](crate::Authorizer::check).
 #[derive(Debug)]
@@ -35,71 +35,23 @@ impl Decision {
     }
 }
 
-/// Every objection to a call, worst first.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-#[serde(transparent)]
-pub(crate) struct Objections {
-    pub(crate) reasons: Vec<Reason>,
-    /// Whether the call holds a withheld value or a secret, which a reason could then quote.
-    #[serde(skip)]
-    pub(crate) confidential: bool,
-}
-
-/// A model needs a few reasons to change course, not all of them.
-const REASONS_FOR_MODEL: usize = 3;
-
-impl Objections {
-    pub(crate) fn new(mut reasons: Vec<Reason>, confidential: bool) -> Objections {
-        if reasons.len() > 1 {
-            reasons.sort_by_key(|reason| std::cmp::Reverse(reason.verdict()));
-            reasons.dedup();
-        }
-        Objections { reasons, confidential }
-    }
-
-    pub(crate) fn verdict(&self) -> Verdict {
-        Verdict::of(&self.reasons)
-    }
-
-    /// For when nobody is asked to approve the call, so nobody needs to see what it holds.
-    pub(crate) fn concealed(self) -> Objections {
-        if !self.confidential {
-            return self;
-        }
-        Objections::new(self.reasons.into_iter().map(Reason::concealed).collect(), false)
-    }
-
-    /// The reasons as sentences, which may or may not quote the call.
-    pub(crate) fn worded(&self, is_quotable: bool) -> impl Iterator<Item = String> {
-        self.reasons.iter().map(move |reason| match is_quotable {
-            false => reason.clone().concealed().sentence(),
-            true => reason.sentence(),
-        })
-    }
-
-    pub(crate) fn for_model(&self, opening: &str) -> String {
-        let reasons = self.worded(!self.confidential).take(REASONS_FOR_MODEL);
-        [opening.into()].into_iter().chain(reasons).collect::<Vec<_>>().join("\n")
-    }
-}
-
 /// Why a call may not run.
 #[derive(Clone, Debug)]
-pub struct Denial(pub(crate) Objections);
+pub struct Denial(pub(crate) Assessment);
 
 impl Denial {
     pub(crate) fn because(reason: impl Into<Reason>) -> Denial {
-        Denial(Objections::new(vec![reason.into()], false))
+        Denial(reason.into().into())
     }
 
     /// Short, actionable text to return as the tool's result. It never shows a withheld value.
     pub fn for_model(&self) -> String {
-        self.0.for_model("This call was refused, and did not run.")
+        wording::for_model("This call was refused, and did not run.", &self.0)
     }
 
     /// Every objection, worst first. Of a call that holds a withheld value or a secret, they quote nothing.
     pub fn reasons(&self) -> &[Reason] {
-        &self.0.reasons
+        self.0.reasons()
     }
 
     /// The path through the permission graph, if a flow or an obligation is among the reasons.
@@ -144,7 +96,7 @@ impl Receipt {
 /// What [`check`](crate::Authorizer::check) would say now.
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    pub(crate) objections: Objections,
+    pub(crate) assessment: Assessment,
     pub(crate) capabilities: Vec<Capability>,
     pub(crate) label: Label,
     pub(crate) event: Option<Event>,
@@ -153,12 +105,12 @@ pub struct Explanation {
 impl Explanation {
     /// The verdict.
     pub fn verdict(&self) -> Verdict {
-        self.objections.verdict()
+        self.assessment.verdict()
     }
 
     /// Every objection, worst first. These are for people: they may quote a withheld value.
     pub fn reasons(&self) -> &[Reason] {
-        &self.objections.reasons
+        self.assessment.reasons()
     }
 
     /// What the call would do.

@@ -1,13 +1,10 @@
 //! Sub-agents: narrower sessions that start with their parent's label and share its budgets.
 
+use authz_session::{Change, DelegationChain, NewEntry, WriteTarget};
 use cap_pattern::Pattern;
 use fava_graph::Fact;
 
-use crate::{
-    Authorizer, Error, Seen,
-    journal::Draft,
-    session::{Change, Place, State},
-};
+use crate::{Authorizer, Error, Seen};
 
 const MAX_DEPTH: usize = 32;
 
@@ -43,60 +40,81 @@ impl Authorizer {
     /// It inherits the user's words and task, every limit of this handle, and the budgets. The prompt is a model's
     /// text, so it asks for nothing and vouches for nothing.
     pub fn delegate(&self, delegation: Delegation, prompt: &str) -> Result<Authorizer, Error> {
-        let rules = &self.runtime().rules;
-        let anchored = |patterns: Vec<Pattern>| {
-            patterns.iter().map(|pattern| rules.anchor(pattern)).collect::<Result<Vec<_>, _>>()
-        };
-        let ceiling = delegation.ceiling.map(anchored).transpose()?;
-        let (mut descent, heritage, planted) = self
-            .session
-            .inspect(|state| Ok((state.descent.clone(), state.heritage.clone(), state.origins.planted())))?;
-        descent.ancestors.push(self.session.id.clone());
-        descent.agent.get_or_insert_with(|| self.caller.agent.clone());
-        descent.ring = descent.ring.max(self.caller.ring).max(delegation.ring);
-        descent.ceilings.extend(self.caller.ceilings.iter().cloned().chain(ceiling));
-        descent.inherited = heritage.len();
-        if descent.ancestors.contains(&delegation.session) {
-            return Err(Error::Delegation("a session cannot be its own descendant"));
-        } else if descent.ancestors.len() > MAX_DEPTH {
-            return Err(Error::Delegation("delegations nest at most 32 deep"));
-        }
+        let state = self.session.state()?;
+        let (turns, supplied, label) = (state.user_turns.clone(), state.origins.planted(), state.label());
+        let chain = self.chain_for(&delegation, state.delegation.clone(), turns.len())?;
+        drop(state);
 
-        let (child, label) = (self.session(&delegation.session)?, self.label()?);
-        let adopt = |state: &mut State| {
-            if state.descent.ancestors != descent.ancestors && !state.is_fresh() {
+        let child = self.session(&delegation.session)?;
+        let mut transaction = child.session.begin();
+        loop {
+            let state = transaction.state()?;
+            if state.delegation.ancestors != chain.ancestors && !state.is_fresh() {
                 return Err(Error::Delegation("that session is in use, and is no child of this one"));
             }
-            let mut changes: Vec<_> = heritage.iter().skip(state.descent.inherited).cloned().collect();
-            let seen = Change::Observed(label.marks().collect());
-            changes.extend([Change::Delegated(descent.clone()), Change::Supplied(planted.clone()), seen]);
-            Ok((Draft { decided_by: self.session.id.clone().into(), ..Draft::of("delegated", changes) }, ()))
-        };
-        child.session.commit(adopt, |(), _, _| ())?;
+            let mut changes: Vec<_> = turns.iter().skip(state.delegation.inherited).cloned().collect();
+            changes.push(Change::Delegated(chain.clone()));
+            changes.push(Change::Supplied(supplied.clone()));
+            changes.push(Change::Observed(label.marks().collect()));
+            if transaction.append(self.entry_for_another("delegated", changes))?.is_some() {
+                break;
+            }
+        }
+        drop(transaction);
         child.observe(label, prompt)?;
         Ok(child)
     }
 
+    /// This session's own `chain`, extended by this handle and by the delegation.
+    fn chain_for(
+        &self,
+        delegation: &Delegation,
+        mut chain: DelegationChain,
+        turns: usize,
+    ) -> Result<DelegationChain, Error> {
+        let ceiling =
+            delegation.ceiling.as_deref().map(|patterns| self.policy().anchor(patterns)).transpose()?;
+        chain.ancestors.push(self.session.id.clone());
+        chain.agent.get_or_insert_with(|| self.caller.agent.clone());
+        chain.ring = chain.ring.max(self.caller.ring).max(delegation.ring);
+        chain.ceilings.extend(self.caller.ceilings.iter().cloned().chain(ceiling));
+        chain.tokens.extend(self.caller.token_terms());
+        chain.inherited = turns;
+        if chain.ancestors.contains(&delegation.session) {
+            return Err(Error::Delegation("a session cannot be its own descendant"));
+        }
+        if chain.ancestors.len() > MAX_DEPTH {
+            return Err(Error::Delegation("delegations nest at most 32 deep"));
+        }
+        Ok(chain)
+    }
+
     /// Gives a sub-agent's answer to its parent, under the sub-agent's label. Show the parent's model what this returns.
     pub fn report_back(&self, text: &str) -> Result<Seen, Error> {
-        let (parent, planted) = self
-            .session
-            .inspect(|state| Ok((state.descent.ancestors.last().cloned(), state.origins.planted())))?;
+        let state = self.session.state()?;
+        let (parent, supplied, label) =
+            (state.delegation.ancestors.last().cloned(), state.origins.planted(), state.label());
+        drop(state);
         let parent = self.session(&parent.ok_or(Error::Delegation("this session has no parent"))?)?;
-        let supplied = || vec![Change::Supplied(planted.clone())];
-        parent.session.record(|| Draft {
-            decided_by: self.session.id.clone().into(),
-            ..Draft::of("answered", supplied())
-        })?;
-        parent.observe(self.label()?, text)
+        parent.session.record(self.entry_for_another("answered", vec![Change::Supplied(supplied)]))?;
+        parent.observe(label, text)
     }
 
     /// A sub-agent works on its ancestors' files, so its writes void their facts too.
-    pub(crate) fn disturb(&self, ancestors: &[String], facts: &[Fact], files: &[Place]) -> Result<(), Error> {
-        let change = || vec![Change::Disturbed { facts: facts.into(), files: files.into() }];
-        let draft =
-            || Draft { decided_by: self.session.id.clone().into(), ..Draft::of("disturbed", change()) };
-        let mut affected = ancestors.iter().filter(|_| !facts.is_empty() || !files.is_empty());
-        affected.try_for_each(|ancestor| self.session(ancestor)?.session.record(draft))
+    pub(crate) fn notify_of_writes(
+        &self,
+        ancestors: &[String],
+        facts: &[Fact],
+        files: &[WriteTarget],
+    ) -> Result<(), Error> {
+        for ancestor in ancestors.iter().filter(|_| !facts.is_empty() || !files.is_empty()) {
+            let change = Change::Disturbed { facts: facts.into(), files: files.into() };
+            self.session(ancestor)?.session.record(self.entry_for_another("disturbed", vec![change]))?;
+        }
+        Ok(())
+    }
+
+    fn entry_for_another(&self, event: &'static str, changes: Vec<Change>) -> NewEntry<'_> {
+        NewEntry { decided_by: self.session.id.as_str().into(), ..NewEntry::of(event, changes) }
     }
 }

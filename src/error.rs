@@ -90,6 +90,20 @@ pub enum Error {
     Panicked(String),
 }
 
+impl From<authz_session::Error> for Error {
+    fn from(error: authz_session::Error) -> Error {
+        match error {
+            authz_session::Error::Journal(error) => Error::Journal(error),
+            authz_session::Error::Ledger(error) => Error::Ledger(error),
+            authz_session::Error::Unreadable { entry, cause } => Error::Unreadable { entry, cause },
+            authz_session::Error::Unwritable(cause) => Error::Unwritable(cause),
+            authz_session::Error::Erased(what) => Error::Erased(what),
+            authz_session::Error::Contended => Error::Contended,
+            authz_session::Error::Graph(error) => Error::Graph(error),
+        }
+    }
+}
+
 impl From<Error> for Reason {
     fn from(error: Error) -> Reason {
         Reason::new(Verdict::Deny, ReasonKind::Internal, "the authorizer", error.to_string())

@@ -1,142 +1,182 @@
-//! What follows from a permitted call: scan, label, redact, post-hooks, facts, the reservation, the journal.
+//! What follows a permitted call: scan, label, hooks, settle, journal.
 
-use std::sync::Arc;
+use std::mem::take;
 
-use authz_policy::Lesson;
+use authz_provenance::ProvenanceDelta;
+use authz_session::{CallEnd, Change, Ending, NewEntry, Position, Screened, text_of, withheld, written};
 use fava_graph::Labelling;
 use ifc_lattice::{Label, Mark};
 
 use crate::{
     Authorizer, Error, Outcome, Part, Seen,
-    aftermath::Aftermath,
     hook::{Returned, run_hooks},
-    journal::Draft,
-    outcome::{Ending, text_of},
-    screening::Screened,
-    session::{Change, Finished, Landed, State},
-    withheld, written,
+    in_flight::InFlightCall,
 };
 
-impl Aftermath {
-    pub(crate) fn finish(
-        &mut self,
-        authz: &Authorizer,
-        Landed { entry: call, time: started }: Landed,
-        tool: &Arc<str>,
-        outcome: Outcome,
-    ) -> Result<Seen, Error> {
-        let (Outcome { ending, parts, had_no_effect }, session) = (outcome, &*authz.session);
-        let _span =
-            tracing::info_span!("finish", session = session.id, tool = &**tool, outcome = ending.as_str())
-                .entered();
-        let (runtime, text, succeeded) = (&session.runtime, text_of(&parts), ending == Ending::Ok);
-
-        let mut screened = Screened::new(&session.screen, &parts);
-        let mut finished = self.labelled(authz, call, ending, &screened.labels)?;
-        run_post_hooks(authz, tool, &mut screened, &mut finished, &self.marks);
-        let label = label_of(&self.marks, &finished);
-        let may_quote = !self.returns.withheld && session.may_quote(&parts, &screened, &label);
-        // What was blocked, or was not scanned, vouches for nothing and is kept nowhere.
-        let is_readable = screened.parts.is_ok();
-        finished.withheld = self.returns.withheld && is_readable && !parts.is_empty();
-        if finished.withheld {
-            session.keep(&withheld::raw_name(call), text.as_bytes())?;
-        }
-        if succeeded {
-            finished.texts = written::keep(session, call, &self.texts)?;
-        }
-        let (shown, shown_label) = match finished.withheld {
-            true => (vec![Part::from("The result is withheld.")], Label::CLEAN),
-            false => (screened.into_parts(), label.clone()),
-        };
-        match self.claim.take() {
-            Some(claim) if succeeded => claim.succeeded(runtime, &shown_label, &shown)?,
-            Some(claim) if had_no_effect => claim.had_no_effect(runtime)?,
-            Some(claim) => claim.left_in_doubt(runtime)?,
-            None => {}
-        }
-        self.disturb_ancestors(authz)?;
-
-        let excerpt = runtime.excerpt(&text, may_quote);
-        let record = |state: &mut State| {
-            let mut finished = finished.clone();
-            if let Some(vouching) = self.vouching.as_ref().filter(|_| succeeded && is_readable) {
-                finished.lesson = runtime.rules.read(tool, &state.origins, &vouching.outlook, &text);
-            }
-            // An append that reported a failure may have landed, and a call ends only once.
-            let changes = Vec::from_iter(state.is_running(call).then_some(Change::Finished(finished)));
-            let draft = Draft {
-                agent: &authz.caller.agent,
-                tool,
-                result: Some(excerpt.clone()),
-                outcome: ending.as_str(),
-                started: Some(started),
-                label: Some(label.clone()),
-                ..Draft::of("finish", changes)
-            };
-            Ok((draft, ()))
-        };
-        let number = session.commit(record, |(), _, state| state.withheld.len())?;
-        session.tidy();
-        Ok(if finished.withheld {
-            withheld::seen(number, label)
-        } else {
-            Seen { parts: shown, label, handle: None }
-        })
-    }
-
-    /// The end of the call, with the labels that its result has beyond the call's own.
-    fn labelled(
-        &self,
-        authz: &Authorizer,
-        call: u64,
-        ending: Ending,
-        found: &[Labelling],
-    ) -> Result<Finished, Error> {
-        // Another session may have labelled a file between the check and the read.
-        let (shared, mut labels) = (&authz.runtime().shared, Vec::new());
-        if !self.reads.is_empty() {
-            shared.current(|shared| shared.add_labels(&authz.caller.realm, &self.reads, &mut labels))?;
-        }
-        labels.extend(found.iter().cloned());
-        labels.retain(|label| !self.marks.contains(&label.mark));
-        if !labels.is_empty() {
-            self.label_files(authz, &labels)?;
-        }
-        labels.extend(self.returns.labels());
-        // A sanitizer that leaves a secret in its output has not done its job.
-        let is_removed =
-            |mark: &&Mark| ending == Ending::Ok && found.iter().all(|label| label.mark != **mark);
-        let sanitizes = self.returns.sanitizes.iter().filter(is_removed).cloned().collect();
-        let (tested, texts, lesson) = (self.tested.clone(), Vec::new(), Lesson::default());
-        Ok(Finished { call, ending, labels, sanitizes, tested, withheld: false, texts, lesson })
-    }
+/// A call's result on its way through the steps.
+struct CallResult<'a> {
+    outcome: &'a Outcome,
+    /// All of the output, unredacted.
+    text: &'a str,
+    screened: Screened,
+    /// The change to journal.
+    end: CallEnd,
 }
 
-fn label_of(calls_marks: &[Mark], finished: &Finished) -> Label {
-    let marks = calls_marks.iter().chain(finished.labels.iter().map(|label| &label.mark));
-    marks.filter(|mark| !finished.sanitizes.contains(mark)).cloned().collect()
-}
-
-fn run_post_hooks(
+/// `position` is that of the entry that permitted the call.
+pub(crate) fn finish(
     authz: &Authorizer,
-    tool: &Arc<str>,
-    screened: &mut Screened,
-    finished: &mut Finished,
-    calls_marks: &[Mark],
-) {
-    let Ok(parts) = &mut screened.parts else { return };
-    if authz.runtime().options.hooks.is_empty() || parts.is_empty() {
+    call: &mut InFlightCall,
+    position: Position,
+    outcome: Outcome,
+) -> Result<Seen, Error> {
+    let ending = outcome.ending.as_str();
+    let _span =
+        tracing::info_span!("finish", session = authz.session.id, tool = &*call.tool, outcome = ending)
+            .entered();
+    let text = text_of(&outcome.parts);
+
+    let screened = Screened::new(&authz.session.screen, &outcome.parts);
+    let end = label(authz, call, position, outcome.ending, &screened.labels)?;
+    let mut result = CallResult { outcome: &outcome, text: &text, screened, end };
+    run_after_hooks(authz, call, &mut result);
+    settle(authz, call, &mut result)?;
+    let handle = journal(authz, call, position, &result)?;
+
+    let label = result.label(call);
+    Ok(match handle {
+        Some(handle) => {
+            let notice =
+                format!("The result is withheld. Write {handle} in an argument to pass it to a tool.");
+            Seen { parts: vec![notice.into()], label, handle: Some(handle) }
+        }
+        None => Seen { parts: result.screened.into_parts(), label, handle: None },
+    })
+}
+
+impl CallResult<'_> {
+    fn label(&self, call: &InFlightCall) -> Label {
+        let marks = call.marks.iter().chain(self.end.labels.iter().map(|label| &label.mark));
+        marks.filter(|mark| !self.end.sanitizes.contains(mark)).cloned().collect()
+    }
+
+    /// What was blocked, or could not be scanned, vouches for nothing and is kept nowhere.
+    fn is_readable(&self) -> bool {
+        self.screened.parts.is_ok()
+    }
+}
+
+/// The end of the call, with the labels that its result has beyond the call's own. `found` are those from scanning.
+fn label(
+    authz: &Authorizer,
+    call: &InFlightCall,
+    position: Position,
+    ending: Ending,
+    found: &[Labelling],
+) -> Result<CallEnd, Error> {
+    // Another session may have labelled a file between the check and the read.
+    let mut labels = match call.reads.as_slice() {
+        [] => Vec::new(),
+        reads => authz.runtime.shared.current(|shared| shared.labels_of(&authz.caller.realm, reads))?,
+    };
+    labels.extend_from_slice(found);
+    labels.retain(|label| !call.marks.contains(&label.mark));
+    if !labels.is_empty() {
+        call.label_files(authz, &labels)?;
+    }
+    labels.extend(call.result.labels());
+    // A sanitizer that leaves a secret in its output has not done its job.
+    let is_removed = |mark: &&Mark| ending == Ending::Ok && found.iter().all(|label| label.mark != **mark);
+    Ok(CallEnd {
+        call: position.entry,
+        ending,
+        labels,
+        sanitizes: call.result.sanitizes.iter().filter(is_removed).cloned().collect(),
+        tested: call.tested.clone(),
+        withheld: false,
+        texts: Vec::new(),
+        provenance: ProvenanceDelta::default(),
+    })
+}
+
+fn run_after_hooks(authz: &Authorizer, call: &InFlightCall, result: &mut CallResult<'_>) {
+    if authz.runtime.options.hooks.is_empty() {
         return;
     }
-    let mut result =
-        Returned::new(authz.clone(), tool.clone(), std::mem::take(parts), label_of(calls_marks, finished));
-    let ran = run_hooks(authz, |hook| hook.after(&mut result));
-    finished.sanitizes.retain(|mark| result.raised.iter().all(|label| label.mark != *mark));
-    finished.labels.extend(result.raised);
+    let label = result.label(call);
+    let Some(parts) = result.screened.parts.as_mut().ok().filter(|parts| !parts.is_empty()) else { return };
+    let mut returned = Returned::new(authz.clone(), call.tool.clone(), take(parts), label);
+    let ran = run_hooks(authz, |hook| hook.after(&mut returned));
+    result.end.sanitizes.retain(|mark| returned.raised.iter().all(|label| label.mark != *mark));
+    result.end.labels.extend(returned.raised);
     // A hook's error may quote the result, so it goes to the log and not to the model.
-    screened.parts = ran.map(|()| result.parts).map_err(|error| {
+    result.screened.parts = ran.map(|()| returned.parts).map_err(|error| {
         tracing::error!(error, "a result is withheld");
         "a hook failed".into()
     });
+}
+
+/// Stores what must be there before the entry is: a withheld result, written texts, and the ledger's outcome.
+fn settle(authz: &Authorizer, call: &mut InFlightCall, result: &mut CallResult<'_>) -> Result<(), Error> {
+    let (environment, session) = (&authz.runtime.environment, &authz.session);
+    let succeeded = result.outcome.ending == Ending::Ok;
+    result.end.withheld = call.result.is_withheld && result.is_readable() && !result.outcome.parts.is_empty();
+    if result.end.withheld {
+        withheld::keep(session, result.end.call, result.text)?;
+    }
+    if succeeded {
+        result.end.texts = written::keep(session, result.end.call, &call.texts)?;
+    }
+    match call.claim.take() {
+        Some(claim) if succeeded && result.end.withheld => {
+            claim.succeeded(environment, &Label::CLEAN, vec![Part::from("The result is withheld.")])?;
+        }
+        Some(claim) if succeeded => {
+            claim.succeeded(environment, &result.label(call), result.screened.clone().into_parts())?
+        }
+        Some(claim) if result.outcome.had_no_effect => claim.had_no_effect(environment)?,
+        Some(claim) => claim.left_in_doubt(environment)?,
+        None => {}
+    }
+    call.notify_ancestors(authz)
+}
+
+/// Records the end of the call, which establishes facts. Returns the result's handle, if it is withheld.
+fn journal(
+    authz: &Authorizer,
+    call: &InFlightCall,
+    position: Position,
+    result: &CallResult<'_>,
+) -> Result<Option<String>, Error> {
+    let label = result.label(call);
+    let is_quotable = !call.result.is_withheld
+        && result.screened.is_quotable(&authz.session.screen, &result.outcome.parts, &label);
+    let excerpt = authz.runtime.environment.excerpt(result.text, is_quotable);
+    let lookup = call.lookup.as_ref().filter(|_| result.end.ending == Ending::Ok && result.is_readable());
+
+    let mut transaction = authz.session.begin();
+    loop {
+        let state = transaction.state()?;
+        let mut end = result.end.clone();
+        if let Some(lookup) = lookup {
+            end.provenance = authz.policy().read_result(&call.tool, &state.origins, lookup, result.text);
+        }
+        // An append that reported a failure may have landed, and a call ends only once.
+        let changes = Vec::from_iter(state.is_running(position.entry).then_some(Change::Finished(end)));
+        let entry = NewEntry {
+            agent: &authz.caller.agent,
+            tool: &call.tool,
+            result: Some(excerpt.clone()),
+            outcome: result.end.ending.as_str(),
+            started: Some(position.time),
+            label: Some(label.clone()),
+            ..NewEntry::of("finish", changes)
+        };
+        if transaction.append(entry)?.is_some() {
+            break;
+        }
+    }
+    transaction.tidy();
+    let number = transaction.state()?.withheld_count();
+    Ok(result.end.withheld.then(|| format!("{}{number}", withheld::SCHEME)))
 }

@@ -1,11 +1,6 @@
 //! Code of your own around each call. A hook can only restrict, and an error or a panic in one fails closed.
 
-use std::{
-    fmt::Debug,
-    sync::{Arc, mpsc},
-    thread,
-    time::Duration,
-};
+use std::{fmt::Debug, sync::Arc};
 
 use authz_policy::{Reason, ReasonKind, Verdict};
 use fava_graph::{Evidence, Labelling};
@@ -106,7 +101,7 @@ impl Proposal {
 
     /// Makes the call an ask or a denial at best. The model is shown `why`.
     pub fn object(&mut self, verdict: Verdict, why: &str) {
-        let why = self.authz.runtime().rules.screen().scrub(why);
+        let why = self.authz.session.screen.scrub(why);
         self.reasons.extend(
             (verdict != Verdict::Allow)
                 .then(|| Reason::new(verdict, ReasonKind::Hook, &self.tool, why.into_owned())),
@@ -155,47 +150,8 @@ pub(crate) fn run_hooks(
     authz: &Authorizer,
     mut run: impl FnMut(&dyn Hook) -> Result<(), BoxError>,
 ) -> Result<(), String> {
-    let runtime = authz.runtime();
-    runtime.options.hooks.iter().try_for_each(|hook| {
+    authz.runtime.options.hooks.iter().try_for_each(|hook| {
         let ran = catching(|| Ok(run(&**hook))).unwrap_or_else(|panic: Error| Err(panic.into()));
-        ran.map_err(|error| format!("a hook failed: {}", runtime.rules.screen().scrub(&error.to_string())))
+        ran.map_err(|error| format!("a hook failed: {}", authz.session.screen.scrub(&error.to_string())))
     })
-}
-
-/// A hook that fails if it takes too long. Each run has a thread of its own, which a missed deadline does not stop.
-#[derive(Debug)]
-pub struct Deadline<H> {
-    hook: Arc<H>,
-    limit: Duration,
-}
-
-impl<H: Hook + 'static> Deadline<H> {
-    /// Gives each run of `hook` this long.
-    pub fn new(hook: H, limit: Duration) -> Self {
-        Deadline { hook: Arc::new(hook), limit }
-    }
-
-    fn run<T: Clone + Send + 'static>(
-        &self,
-        subject: &mut T,
-        step: fn(&H, &mut T) -> Result<(), BoxError>,
-    ) -> Result<(), BoxError> {
-        let ((sender, receiver), hook, mut copy) = (mpsc::channel(), self.hook.clone(), subject.clone());
-        thread::Builder::new().spawn(move || drop(sender.send(step(&hook, &mut copy).map(|()| copy))))?;
-        *subject = receiver.recv_timeout(self.limit).map_err(|error| match error {
-            mpsc::RecvTimeoutError::Timeout => format!("it missed its deadline of {:?}", self.limit),
-            mpsc::RecvTimeoutError::Disconnected => "it panicked".into(),
-        })??;
-        Ok(())
-    }
-}
-
-impl<H: Hook + 'static> Hook for Deadline<H> {
-    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
-        self.run(call, H::before)
-    }
-
-    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
-        self.run(result, H::after)
-    }
 }

@@ -1,23 +1,21 @@
 #![doc = include_str!("../README.md")]
 
 mod action;
-mod aftermath;
 mod approval;
 mod authorizer;
 mod builder;
 mod caller;
-mod case;
 mod check;
 mod confinement;
 mod context;
+mod deadline;
 mod decision;
 mod delegation;
-mod engines;
+mod engine;
 mod error;
 mod finish;
 mod hook;
-mod journal;
-mod judge;
+mod in_flight;
 mod messages;
 mod operator;
 mod outcome;
@@ -25,35 +23,32 @@ mod permit;
 mod pins;
 #[cfg(feature = "z3")]
 pub mod proofs;
-mod reservation;
 mod runtime;
-mod screening;
-mod session;
-mod shared;
-mod snapshot;
 #[cfg(feature = "sqlite")]
 mod state_folder;
-mod withheld;
-mod written;
+mod wording;
+
+use std::sync::Arc;
 
 pub use action::Action;
 pub use approval::{Answer, Request};
-pub use authorizer::Authorizer;
 pub use authz_policy::{Policy, PolicyError, Reason, ReasonKind, Review, Verdict};
+pub use authz_session::Part;
 pub use builder::Builder;
 pub use cap_pattern::{Capability, Pattern, PatternError};
 pub use confinement::ConfinementError;
+pub use deadline::Deadline;
 pub use decision::{Decision, Denial, Explanation, Receipt};
 pub use delegation::Delegation;
-pub use engines::Engine;
+pub use engine::Engine;
 pub use error::Error;
 pub use fava_graph::Counterexample;
-pub use hook::{BoxError, Deadline, Hook, Proposal, Returned};
+pub use hook::{BoxError, Hook, Proposal, Returned};
 pub use ifc_lattice::{Label, Mark};
-pub use outcome::{Outcome, Part, Seen};
+pub use operator::snapshot;
+pub use outcome::{Outcome, Seen};
 pub use permit::Permit;
 pub use pins::VettedTool;
-pub use snapshot::snapshot;
 #[cfg(feature = "sqlite")]
 pub use state_folder::StateFolder;
 pub use {
@@ -63,4 +58,12 @@ pub use {
 
 // For `agent-authz-sandbox`, which pins this crate's version.
 #[doc(hidden)]
-pub use confinement::{Access, Confinement, Network};
+pub use confinement::PermitProbe;
+
+/// A handle on one session. Clones share it, and may be used from many threads at once.
+#[derive(Clone)]
+pub struct Authorizer {
+    runtime: Arc<runtime::Runtime>,
+    session: Arc<authz_session::Session>,
+    caller: Arc<caller::Caller>,
+}

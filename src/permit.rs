@@ -1,68 +1,58 @@
 use std::fmt;
 
-use authz_policy::{Reason, Verdict};
+use authz_policy::{Reason, Verdict, eval::Assessment};
+use authz_session::{Position, Reservation};
 use serde_json::Value;
 
 use crate::{
-    Action, Authorizer, Error, Outcome, Seen, aftermath::Aftermath, decision::Objections, error::catching,
-    reservation::Reserved, session::Landed,
+    Action, Authorizer, Error, Outcome, Seen, error::catching, finish::finish, in_flight::InFlightCall,
 };
 
-/// Leave to run one call, as things stood at the check: run it at once.
+/// Permission to run one call, as things stood at the check: run it at once.
 ///
 /// Run exactly [`tool`](Self::tool) with [`args`](Self::args), then [`finish`](Self::finish). A permit that is
 /// dropped unfinished records that the outcome is unknown.
 #[must_use = "finish the permit with the call's outcome"]
 pub struct Permit {
     pub(crate) authz: Authorizer,
-    call: Landed,
+    /// Where its decision is on record.
+    position: Position,
     action: Action,
-    pub(crate) leave: Box<Leave>,
+    pub(crate) data: Box<PermitData>,
     is_finished: bool,
 }
 
 /// What a permit is made of, before it is on record.
 #[derive(Debug)]
-pub(crate) struct Leave {
-    pub(crate) objections: Objections,
-    pub(crate) final_args: Option<Box<Value>>,
-    pub(crate) aftermath: Aftermath,
-    pub(crate) reserved: Option<Box<Reserved>>,
+pub(crate) struct PermitData {
+    /// Outside observe mode, it allows.
+    pub(crate) assessment: Assessment,
+    /// In observe mode, whether the effect has happened already.
     pub(crate) is_retry: bool,
-}
-
-impl Leave {
-    /// As the journal has it.
-    pub(crate) fn outcome(&self) -> &'static str {
-        match self.objections.verdict() {
-            Verdict::Allow if self.is_retry => "would be done",
-            Verdict::Allow => "allow",
-            Verdict::Ask => "would ask",
-            Verdict::Deny => "would deny",
-        }
-    }
+    /// The arguments that were judged, if they are not the ones that were given.
+    pub(crate) changed_args: Option<Value>,
+    pub(crate) reservation: Option<Reservation>,
+    pub(crate) call: InFlightCall,
 }
 
 impl Permit {
-    /// The decision is on record, as `call`. If it cannot be acted on after all, that goes on record too.
+    /// The decision is on record. If it cannot be acted on after all, that goes on record too.
     pub(crate) fn issue(
         authz: &Authorizer,
-        call: Landed,
+        position: Position,
         mut action: Action,
-        mut leave: Box<Leave>,
+        mut data: Box<PermitData>,
     ) -> Result<Permit, Error> {
-        if let Some(args) = leave.final_args.take() {
-            action.args = *args;
+        if let Some(args) = data.changed_args.take() {
+            action.args = args;
         }
-        let readied = catching(|| {
-            leave.aftermath.disturb_ancestors(authz)?;
-            if let Some(reserved) = leave.reserved.take() {
-                leave.aftermath.claim = Some(reserved.claim()?.into());
-            }
+        let started = catching(|| {
+            data.call.notify_ancestors(authz)?;
+            data.call.claim = data.reservation.take().map(Reservation::claim).transpose()?;
             Ok(())
         });
-        let permit = Permit { authz: authz.clone(), call, action, leave, is_finished: false };
-        match readied {
+        let permit = Permit { authz: authz.clone(), position, action, data, is_finished: false };
+        match started {
             Ok(()) => Ok(permit),
             Err(error) => permit.finish(Outcome::no_effect(error.to_string())).and(Err(error)),
         }
@@ -80,22 +70,22 @@ impl Permit {
 
     /// For an at-most-once effect, the key to send with it, so that the service drops copies of the request.
     pub fn idempotency_key(&self) -> Option<&str> {
-        self.leave.aftermath.claim.as_ref()?.idempotency_key()
+        self.data.call.claim.as_ref()?.idempotency_key()
     }
 
     /// What the verdict would have been. Outside observe mode it is always [`Verdict::Allow`].
     pub fn verdict(&self) -> Verdict {
-        self.leave.objections.verdict()
+        self.data.assessment.verdict()
     }
 
     /// In observe mode, why the call would have been refused.
     pub fn reasons(&self) -> &[Reason] {
-        &self.leave.objections.reasons
+        self.data.assessment.reasons()
     }
 
     /// In observe mode, whether the decision would have been [`Done`](crate::Decision::Done).
     pub fn is_retry(&self) -> bool {
-        self.leave.is_retry
+        self.data.is_retry
     }
 
     /// Scans, labels and records the outcome, and returns what the model may see of it.
@@ -106,8 +96,7 @@ impl Permit {
     }
 
     fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
-        let seen =
-            catching(|| self.leave.aftermath.finish(&self.authz, self.call, &self.action.tool, outcome))?;
+        let seen = catching(|| finish(&self.authz, &mut self.data.call, self.position, outcome))?;
         self.is_finished = true;
         Ok(seen)
     }

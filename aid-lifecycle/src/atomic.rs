@@ -43,7 +43,7 @@ impl Rows for Books<'_> {
 
 impl Records<'_> {
     fn key(&self, name: &str) -> String {
-        format!("record/{}/{}", const_hex::encode(self.provider), const_hex::encode(name))
+        format!("record/{}/{}", hex::encode(self.provider), hex::encode(name))
     }
 
     /// Reads a row.

@@ -23,7 +23,7 @@ pub(crate) fn random() -> Result<[u8; 16], Error> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Digest(#[serde(with = "const_hex::serde::no_prefix")] [u8; 32]);
+pub(crate) struct Digest(#[serde(with = "hex")] [u8; 32]);
 
 impl Digest {
     pub(crate) fn of(purpose: &str, content: &impl Serialize) -> Self {
@@ -33,17 +33,17 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&const_hex::encode(self.0))
+        f.write_str(&hex::encode(self.0))
     }
 }
 
 /// Names one reservation and all its attempts. It is written as 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct LineageId(#[serde(with = "const_hex::serde::no_prefix")] pub(crate) [u8; 16]);
+pub struct LineageId(#[serde(with = "hex")] pub(crate) [u8; 16]);
 
 impl fmt::Display for LineageId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&const_hex::encode(self.0))
+        f.write_str(&hex::encode(self.0))
     }
 }
 
@@ -57,7 +57,7 @@ impl FromStr for LineageId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        const_hex::FromHex::from_hex(text)
+        hex::FromHex::from_hex(text.strip_prefix("0x").unwrap_or(text))
             .map(Self)
             .map_err(|_| Error::malformed("a lineage id", "expected 32 hexadecimal digits"))
     }

@@ -50,7 +50,7 @@ impl fmt::Debug for SigningKey {
 
 /// The public half of a [`SigningKey`]. It is written as 64 hexadecimal digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct PublicKey(#[serde(with = "const_hex::serde::no_prefix")] [u8; 32]);
+pub struct PublicKey(#[serde(with = "hex")] [u8; 32]);
 
 impl PublicKey {
     pub(crate) fn signed(self, purpose: &str, content: &impl Serialize, signature: &Signature) -> bool {
@@ -60,7 +60,7 @@ impl PublicKey {
 
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&const_hex::encode(self.0))
+        f.write_str(&hex::encode(self.0))
     }
 }
 
@@ -68,13 +68,13 @@ impl FromStr for PublicKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let key = const_hex::FromHex::from_hex(text).map(Self);
+        let key = hex::FromHex::from_hex(text.strip_prefix("0x").unwrap_or(text)).map(Self);
         key.map_err(|_| Error::malformed("a public key", "expected 64 hexadecimal digits"))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Signature(#[serde(with = "const_hex::serde::no_prefix")] [u8; 64]);
+pub(crate) struct Signature(#[serde(with = "hex")] [u8; 64]);
 
 impl Signature {
     fn is_by(&self, key: &VerifyingKey, purpose: &str, content: &impl Serialize) -> bool {

@@ -78,7 +78,7 @@ pub(crate) struct Step {
 
 /// Hides a lineage's private values from whoever reads its bundle and tries guesses.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Salt(#[serde(with = "const_hex::serde::no_prefix")] [u8; 16]);
+pub(crate) struct Salt(#[serde(with = "hex")] [u8; 16]);
 
 impl Salt {
     pub(crate) fn digest(self, purpose: &str, value: &impl Serialize) -> Digest {

@@ -4,36 +4,36 @@ use miette::{Diagnostic, LabeledSpan, NamedSource, SourceCode};
 
 /// One file of a policy, kept so that errors and denials can point into it.
 #[derive(Debug)]
-pub(crate) struct Text {
+pub(crate) struct SourceFile {
     source: NamedSource<String>,
     line_starts: Vec<usize>,
 }
 
-impl Text {
-    pub(crate) fn new(name: &str, text: &str) -> Arc<Text> {
+impl SourceFile {
+    pub(crate) fn new(name: &str, text: &str) -> Arc<SourceFile> {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Arc::new(Text { source: NamedSource::new(name, text.to_owned()), line_starts })
+        Arc::new(SourceFile { source: NamedSource::new(name, text.to_owned()), line_starts })
     }
 
     pub(crate) fn as_str(&self) -> &str {
         self.source.inner()
     }
 
-    pub(crate) fn at(self: &Arc<Self>, span: Range<usize>) -> Place {
-        Place { text: self.clone(), span }
+    pub(crate) fn at(self: &Arc<Self>, span: Range<usize>) -> Location {
+        Location { text: self.clone(), span }
     }
 }
 
 /// A span of a policy file. It displays as `file:line`.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
-    text: Arc<Text>,
+pub(crate) struct Location {
+    text: Arc<SourceFile>,
     span: Range<usize>,
 }
 
-impl Place {
+impl Location {
     pub(crate) fn error(&self, cause: impl fmt::Display) -> PolicyError {
-        PolicyError { place: self.clone(), cause: cause.to_string(), nearest: None }
+        PolicyError { location: self.clone(), cause: cause.to_string(), nearest: None }
     }
 
     fn line(&self) -> usize {
@@ -41,7 +41,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.text.source.name(), self.line())
     }
@@ -49,9 +49,9 @@ impl fmt::Display for Place {
 
 /// Why a policy cannot be used. It names the file, the line and the cause, and renders with `miette`.
 #[derive(Clone, thiserror::Error)]
-#[error("{place}: {cause}{}", nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
+#[error("{location}: {cause}{}", nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
 pub struct PolicyError {
-    place: Place,
+    location: Location,
     cause: String,
     nearest: Option<String>,
 }
@@ -59,12 +59,12 @@ pub struct PolicyError {
 impl PolicyError {
     /// The file at fault.
     pub fn file(&self) -> &str {
-        self.place.text.source.name()
+        self.location.text.source.name()
     }
 
     /// The line, counted from 1.
     pub fn line(&self) -> usize {
-        self.place.line()
+        self.location.line()
     }
 
     /// Suggests whichever of `known` is a likely misspelling away from `typed`.
@@ -72,26 +72,25 @@ impl PolicyError {
         PolicyError { nearest: nearest(typed, known).map(String::from), ..self }
     }
 
-    pub(crate) fn from_toml(text: &Arc<Text>, error: &toml::de::Error) -> PolicyError {
-        let place = text.at(error.span().unwrap_or_default());
+    pub(crate) fn from_toml(text: &Arc<SourceFile>, error: &toml::de::Error) -> PolicyError {
+        let location = text.at(error.span().unwrap_or_default());
         let cause = error.message().replace("unknown field", "unknown key");
         if !cause.starts_with("unknown ") {
-            if text.as_str().lines().nth(place.line() - 1).is_some_and(|line| line.starts_with("```")) {
-                return place.error(format_args!("{cause}; remove the Markdown around the policy"));
+            if text.as_str().lines().nth(location.line() - 1).is_some_and(|line| line.starts_with("```")) {
+                return location.error(format_args!("{cause}; remove the Markdown around the policy"));
             }
-            // Text that was pasted from a page or a word processor looks right, so the character is named.
-            let at_fault = text.as_str().get(place.span.start..).and_then(|rest| rest.chars().next());
+            // SourceFile that was pasted from a page or a word processor looks right, so the character is named.
+            let at_fault = text.as_str().get(location.span.start..).and_then(|rest| rest.chars().next());
             return match at_fault.filter(|c| !c.is_ascii()) {
-                Some(c) => {
-                    place.error(format_args!("{cause}; this is U+{:04X}, which is not ASCII", u32::from(c)))
-                }
-                None => place.error(cause),
+                Some(c) => location
+                    .error(format_args!("{cause}; this is U+{:04X}, which is not ASCII", u32::from(c))),
+                None => location.error(cause),
             };
         }
         // Serde says: unknown field `typed`, expected one of `known`, `known`.
         let mut names = cause.split('`').skip(1).step_by(2);
         let typed = names.next().unwrap_or_default();
-        let error = place.error(&cause).suggesting(typed, names);
+        let error = location.error(&cause).suggesting(typed, names);
         match cause.split_once(", expected") {
             Some((short, _)) if error.nearest.is_some() => PolicyError { cause: short.into(), ..error },
             _ => error,
@@ -108,11 +107,11 @@ impl fmt::Debug for PolicyError {
 
 impl Diagnostic for PolicyError {
     fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(&self.place.text.source)
+        Some(&self.location.text.source)
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let span = Some(self.place.span.clone()).filter(|span| span.end > 0)?;
+        let span = Some(self.location.span.clone()).filter(|span| span.end > 0)?;
         Some(Box::new([LabeledSpan::underline(span)].into_iter()))
     }
 }

@@ -1,10 +1,7 @@
-use std::{
-    borrow::Cow,
-    fmt::{self, Write},
-    sync::Arc,
-};
+use std::{borrow::Cow, fmt, sync::Arc};
 
-use fava_graph::Counterexample;
+use cap_pattern::Capability;
+use fava_graph::{Cause, Counterexample, Evidence};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -105,7 +102,7 @@ impl Reason {
         subject: impl fmt::Display,
         objection: impl Into<Cow<'static, str>>,
     ) -> Reason {
-        let (subject, objection) = (in_one_go(subject), objection.into());
+        let (subject, objection) = (subject.to_string(), objection.into());
         Reason { verdict, kind, subject, objection, rule: None, advice: None, counterexample: None }
     }
 
@@ -129,24 +126,13 @@ impl Reason {
     #[doc(hidden)]
     #[must_use]
     pub fn concealed(self) -> Reason {
-        Reason { subject: "this call".into(), counterexample: None, ..self }
+        let counterexample = self.counterexample.as_deref().map(conceal).map(Box::new);
+        Reason { subject: "this call".into(), counterexample, ..self }
     }
 
-    /// As it is displayed.
-    #[doc(hidden)]
-    pub fn sentence(&self) -> String {
-        let pieces = self.pieces();
-        let mut sentence = String::with_capacity(pieces.iter().map(|piece| piece.len()).sum());
-        sentence.extend(pieces.into_iter().filter(|piece| !piece.is_empty()));
-        sentence
-    }
-
-    fn pieces(&self) -> [&str; 10] {
-        let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
-        let ellipsis = if cut.is_empty() { "" } else { "…" };
-        let (open, rule, close) = self.rule().map_or(("", "", ""), |rule| (" (", rule, ")"));
-        let (space, advice) = self.advice.as_deref().map_or(("", ""), |advice| (" ", advice));
-        [shown, ellipsis, ": ", &self.objection, open, rule, close, ".", space, advice]
+    /// Stands for `count` more reasons like this one.
+    pub(crate) fn and_more(&self, count: usize) -> Reason {
+        Reason { subject: format!("{count} more"), advice: None, counterexample: None, ..self.clone() }
     }
 
     /// What it alone would make of the call.
@@ -180,12 +166,18 @@ impl Reason {
     }
 }
 
-/// `to_string`, with room enough that most texts are never moved as they grow.
-fn in_one_go(text: impl fmt::Display) -> String {
-    let mut string = String::with_capacity(96);
-    // Writing to a string cannot fail.
-    let _ = write!(string, "{text}");
-    string
+/// The same path, without the sink's target or the evidence that the call itself gave.
+fn conceal(example: &Counterexample) -> Counterexample {
+    let mut cause = example.cause().clone();
+    if let Cause::Flow(traces) = &mut cause {
+        for trace in traces {
+            if let [call] = trace.path.as_mut_slice() {
+                call.evidence = Evidence::note("the call itself carries it");
+            }
+        }
+    }
+    let sink = Capability::unknown(example.sink().kind());
+    Counterexample::new(example.rule(), example.rule_name().into(), sink, cause)
 }
 
 /// How much of a subject a sentence shows.
@@ -193,14 +185,25 @@ const SHOWN_BYTES: usize = 200;
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.pieces().into_iter().try_for_each(|piece| f.write_str(piece))
+        let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
+        let ellipsis = if cut.is_empty() { "" } else { "…" };
+        write!(f, "{shown}{ellipsis}: {}", self.objection)?;
+        if let Some(rule) = &self.rule {
+            write!(f, " ({rule})")?;
+        }
+        match &self.advice {
+            Some(advice) => write!(f, ". {advice}"),
+            None => f.write_str("."),
+        }
     }
 }
 
 /// What a reason says of the rule behind it.
 #[derive(Clone, Debug)]
-pub(crate) struct Citation {
-    pub(crate) name: Arc<str>,
+#[doc(hidden)]
+pub struct Citation {
+    /// The rule, as `file:line`.
+    pub name: Arc<str>,
     pub(crate) because: Option<String>,
 }
 

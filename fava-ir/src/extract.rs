@@ -32,7 +32,7 @@ pub enum ExtractError {
 ///
 /// It knows a little English: a negation ("never push") asks for nothing, and "A before B", "B after A" and
 /// "not B until A" make an obligation where A is a command.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WordExtractor {
     effects: Vec<(Pattern, Phrase)>,
     postures: Vec<(Posture, Phrase)>,

@@ -7,6 +7,7 @@ mod bad_input;
 mod budgets;
 mod conditions;
 mod delegation;
+mod evaluator;
 mod facts;
 mod field_cases;
 mod flows;

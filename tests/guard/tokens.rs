@@ -79,3 +79,22 @@ fn revoking_a_link_stops_its_descendants_in_every_process_and_their_open_asks() 
     let verifier = Verifier::builder([key().did()]).revocations(open().revocations()).build().unwrap();
     assert!(verifier.verify(leaf.token().as_str(), clock.now()).unwrap_err().to_string().contains("revoked"));
 }
+
+#[test]
+fn a_sub_agent_stops_with_the_token_that_it_was_made_under_however_it_is_reopened() {
+    let (stores, clock) = (Stores::default(), Clock::default());
+    let open = || stores.builder(&policy(RULES)).clock(clock.reader()).build().unwrap();
+    let delegate = |minutes| {
+        let token = issued(granting("file:read:**").lifetime(Duration::from_mins(minutes)), &clock, 0);
+        open().with_token(&token).unwrap().delegate(Delegation::to(minutes.to_string()), "Look.").unwrap();
+        token
+    };
+    let (revoked, _expiring) = (delegate(60), delegate(5));
+    open().session("60").unwrap().allows(read("README.md"));
+
+    open().revoke(revoked.token().root().id()).unwrap();
+    assert!(open().session("60").unwrap().check(read("README.md")).denial().for_model().contains("revoked"));
+    open().session("5").unwrap().allows(read("README.md"));
+    clock.advance(Duration::from_mins(6));
+    assert!(open().session("5").unwrap().check(read("README.md")).denial().for_model().contains("expired"));
+}

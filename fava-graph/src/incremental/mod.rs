@@ -48,12 +48,15 @@ impl Incremental {
     pub fn unsettled(&self, fact: &str) -> impl Iterator<Item = NodeId> {
         self.facts.unsettled(fact)
     }
-}
 
-impl Engine for Incremental {
-    fn authorize(&mut self, graph: &Graph, candidate: &Candidate) -> Result<Ruling, EngineError> {
+    /// [`Engine::authorize`], for an engine that has caught up with `graph`.
+    #[doc(hidden)]
+    pub fn authorize_as_of_catch_up(
+        &self,
+        graph: &Graph,
+        candidate: &Candidate,
+    ) -> Result<Ruling, EngineError> {
         candidate.check_against(graph)?;
-        self.catch_up(graph);
         let carried = self.taint.solve(graph, &candidate.node, candidate.inputs.iter());
         let judge = Judge { engine: self, graph, candidate, carried };
         let requests = &candidate.node.requests;
@@ -77,6 +80,13 @@ impl Engine for Incremental {
                 Ruling::Refused(refusals.into_values().collect())
             }
         })
+    }
+}
+
+impl Engine for Incremental {
+    fn authorize(&mut self, graph: &Graph, candidate: &Candidate) -> Result<Ruling, EngineError> {
+        self.catch_up(graph);
+        self.authorize_as_of_catch_up(graph, candidate)
     }
 }
 

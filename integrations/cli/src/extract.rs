@@ -10,7 +10,7 @@ use agent_authz::{
 };
 use agent_authz_models::{Endpoint, ModelExtractor, Protocol};
 use anyhow::{Context, ensure};
-use authz_policy::Setting;
+use authz_policy::compile::Setting;
 use serde::Serialize;
 
 use crate::{
@@ -103,9 +103,7 @@ fn by_phrases(
     workspace: PathBuf,
     task: &str,
 ) -> anyhow::Result<Result<ValidIr, ExtractError>> {
-    let mut setting = Setting::default();
-    setting.workspace = workspace;
-    let rules = Policy::load(policy)?.bind(&setting)?;
+    let rules = Policy::load(policy)?.compile(&Setting { workspace, ..Setting::default() })?;
     let extractor = rules.extractor().with_context(|| {
         format!("{} reads no tasks: turn on [provenance] in it, or give --endpoint", policy.display())
     })?;

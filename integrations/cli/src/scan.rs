@@ -35,7 +35,7 @@ impl Scan {
     /// A finding is given by its place alone: the output must not become another copy of the secret.
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let scanner = match &self.policy {
-            Some(path) => Policy::load(path)?.bind(&Default::default())?.screen().results().clone(),
+            Some(path) => Policy::load(path)?.compile(&Default::default())?.screen.results().clone(),
             None => Scanner::default(),
         };
         let (mut out, mut is_clean) = (BufWriter::new(io::stdout().lock()), true);

@@ -6,9 +6,11 @@ use std::{
     process::Command,
 };
 
-use agent_authz::{Access, Confinement, Network};
-
-use crate::{Error, Gap};
+use crate::{
+    Error, Gap,
+    access::{Access, Network},
+    confinement::Confinement,
+};
 
 /// Not the search path, where the agent may be able to put a program of its own.
 const USUAL_PLACES: [&str; 3] =
@@ -42,12 +44,12 @@ impl Bubblewrap {
 
     /// `provided` are the paths that programs need, as they spell them.
     pub(crate) fn command(&self, bounds: &Confinement, provided: &[PathBuf]) -> Result<Command, Error> {
-        let mounts = Mounts::new(bounds.places());
+        let mounts = Mounts::new(&bounds.places);
         if mounts.0.len() > MAX_MOUNTS {
             return Err(Error::TooManyPlaces { places: mounts.0.len(), limit: MAX_MOUNTS });
         }
         let mut command = Command::new(&self.0);
-        command.args(ISOLATION).args((bounds.network() != Network::Closed).then_some("--share-net"));
+        command.args(ISOLATION).args((bounds.network != Network::Closed).then_some("--share-net"));
         command.args(["--tmpfs", "/tmp"]);
         // Empty folders become read-only last, once what shows through them is in place.
         let mut empty = Vec::from_iter((!mounts.0.contains_key(Path::new("/"))).then_some(Path::new("/")));
@@ -74,7 +76,7 @@ impl Bubblewrap {
         for folder in empty {
             command.arg("--remount-ro").arg(folder);
         }
-        command.arg("--chdir").arg(bounds.folder()).arg("--").args(bounds.command());
+        command.arg("--chdir").arg(&bounds.folder).arg("--").args(&bounds.command);
         Ok(command)
     }
 }

@@ -5,9 +5,9 @@ use std::{
     process::{Command, ExitStatus},
 };
 
-use agent_authz::{Confinement, Network, Outcome, Permit, Seen};
+use agent_authz::{Outcome, Permit, Seen};
 
-use crate::{Error, Gap, bubblewrap::Bubblewrap, host};
+use crate::{Error, Gap, access::Network, bubblewrap::Bubblewrap, confinement::Confinement, host};
 
 /// How permitted commands are confined. One sandbox serves any number of runs and sessions.
 #[derive(Clone, Debug)]
@@ -70,27 +70,27 @@ impl Sandbox {
     fn prepare(&self, permit: &mut Permit) -> Result<(Command, Vec<Gap>), Error> {
         let bubblewrap = Bubblewrap::find(self.bubblewrap.as_deref());
         // Where nothing can be hidden, labelled files count.
-        let bounds = permit.confinement(&self.provided, self.hides_labelled && bubblewrap.is_ok())?;
+        let bounds = Confinement::of(permit, &self.provided, self.hides_labelled && bubblewrap.is_ok())?;
         let (mut command, gap, creatable) = match bubblewrap {
             Ok(bubblewrap) => {
-                let gap = (bounds.network() == Network::SomeHosts).then_some(Gap::AnyHost);
-                (bubblewrap.command(&bounds, &self.provided)?, gap, bounds.creatable())
+                let gap = (bounds.network == Network::SomeHosts).then_some(Gap::AnyHost);
+                (bubblewrap.command(&bounds, &self.provided)?, gap, bounds.creatable.as_slice())
             }
             Err(gap) => (unconfined(&bounds), Some(gap), [].as_slice()),
         };
-        if let Some(gap) = gap.clone().filter(|_| bounds.is_required()) {
+        if let Some(gap) = gap.clone().filter(|_| bounds.is_required) {
             return Err(Error::Required(gap));
         }
         command.env_clear().envs(env::vars_os().filter(|(name, _)| self.variables.contains(name)));
-        permit.enter(&bounds)?;
+        bounds.enter(permit)?;
         Ok((command, gap.into_iter().chain(creatable.iter().cloned().map(Gap::NewFile)).collect()))
     }
 }
 
 fn unconfined(bounds: &Confinement) -> Command {
-    let mut words = bounds.command().iter();
+    let mut words = bounds.command.iter();
     let mut command = Command::new(words.next().map_or("", String::as_str));
-    command.args(words).current_dir(bounds.folder());
+    command.args(words).current_dir(&bounds.folder);
     command
 }
 

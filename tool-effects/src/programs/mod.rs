@@ -9,12 +9,12 @@ use serde::Deserialize;
 use crate::ActionClass;
 
 /// The program table. A key is a program's name, or several names separated by spaces.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Programs(Table<Program>);
 
 /// Entries under all their names. Each keeps the list of its names.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "BTreeMap<String, T>")]
 #[schemars(with = "BTreeMap<String, T>", rename = "TableOf{T}")]
 pub(crate) struct Table<T>(BTreeMap<String, Arc<(String, T)>>);
@@ -47,7 +47,7 @@ impl<T> Table<T> {
 }
 
 /// A program or a subcommand. A key that is left out is inherited from the program above.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Program {
     /// Options by their spellings, which are separated by spaces.

@@ -1,0 +1,81 @@
+//! From the layers as they are written to a [`CompiledPolicy`], the one representation of the rules.
+
+mod access_rules;
+mod compiler;
+mod condition;
+mod fact;
+mod flow_rules;
+mod index;
+mod policy;
+mod property;
+mod protection;
+mod provenance;
+mod quota;
+mod rule;
+mod scan;
+mod screen;
+mod setting;
+mod slips;
+mod tool;
+mod when;
+
+use self::compiler::Compiler;
+pub(crate) use self::property::properties;
+pub use self::{
+    condition::{Atom, Condition, Globs, Number, Test, ValueTest},
+    fact::{SaidFact, WatchedFact},
+    index::{AccessIndex, FlowIndex, Ring, RuleSet},
+    policy::{Clearance, CompiledPolicy},
+    property::Property,
+    quota::Quota,
+    rule::{LEVELS, Rule, RuleKind, any_covers},
+    scan::ScanSettings,
+    screen::Screen,
+    setting::Setting,
+    tool::{COMMAND_TOOL, Form, MODEL_TOOL, Tool, Tools, result_name},
+};
+use crate::{
+    error::PolicyError,
+    syntax::{Layers, Level},
+};
+pub use crate::{
+    reason::Citation,
+    syntax::{Once, Regex},
+};
+
+pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPolicy, PolicyError> {
+    let mut compiler = Compiler::new(layers, setting)?;
+    let tools = tool::tools(layers)?;
+    let access = compiler.access_rules(setting)?;
+    let trusted = compiler.trusted_rules()?;
+    compiler.flow_rules(&tools)?;
+    let provenance = compiler.provenance(&tools)?;
+    let quotas = compiler.quotas()?;
+    let scan = compiler.scan_settings()?;
+    compiler.compile_regexes()?;
+    let screen = compiler.screen(&setting.detectors)?;
+
+    let Compiler { analyzer, programs, rules, watched_facts, said_facts, .. } = compiler;
+    let restricting = rules.iter().filter(|rule| rule.kind.restricts());
+    Ok(CompiledPolicy {
+        name: layers.name.clone(),
+        analyzer: analyzer.watch(restricting.flat_map(|rule| rule.patterns.iter().cloned())),
+        programs,
+        flows: FlowIndex::new(&rules, &tools),
+        rules,
+        access,
+        trusted,
+        clearance: layers.last(|file| file.clearance.as_ref()).map(|(layer, levels)| Clearance {
+            label: levels.iter().filter_map(Level::mark).collect(),
+            citation: Citation::new(layer.location(levels), None),
+        }),
+        tools,
+        watched_facts,
+        said_facts,
+        quotas,
+        provenance,
+        scan,
+        screen,
+        requires_confinement: layers.last(|file| file.require_confinement).is_some_and(|(_, set)| set),
+    })
+}

@@ -1,0 +1,114 @@
+//! The access rules, the rings and the ceilings, for a real call.
+
+use std::cmp::Reverse;
+
+use cap_pattern::{Capability, Pattern};
+use tool_effects::Basis;
+
+use super::{
+    assessment::Assessment,
+    call::{Call, CapabilityUse},
+    condition::EvalContext,
+    table::{Ground, Matcher, Objection, RuleMatch, exception},
+    view::Authority,
+};
+use crate::{
+    compile::{CompiledPolicy, RuleSet, any_covers},
+    reason::{Reason, ReasonKind, Verdict},
+};
+
+/// Matches rules against one capability of a real call.
+pub(super) struct CallMatcher<'a> {
+    pub(super) context: &'a EvalContext<'a>,
+    pub(super) used: &'a CapabilityUse<'a>,
+    /// The capability to match: that of `used`, or its form in the permission graph.
+    pub(super) capability: &'a Capability,
+    pub(super) granted: &'a [Pattern],
+}
+
+impl<'p> Matcher<'p> for CallMatcher<'_> {
+    type Bool = bool;
+
+    fn matches(&self, rules: &'p RuleSet) -> impl Iterator<Item = RuleMatch<'p, bool>> {
+        rules.matching(self.capability).map(|(rule, pattern)| RuleMatch {
+            rule,
+            pattern,
+            exception: exception(rule, self.capability),
+            condition: self.context.truth(rule.when.as_ref(), self.used),
+        })
+    }
+
+    fn is_granted(&self) -> bool {
+        any_covers(self.granted, self.capability)
+    }
+}
+
+/// Each capability gets the first of the worst objections to it.
+pub(super) fn assess(
+    policy: &CompiledPolicy,
+    context: &EvalContext<'_>,
+    authority: &Authority<'_>,
+) -> Assessment {
+    Assessment::all(context.call.uses().map(|used| {
+        let matcher =
+            CallMatcher { context, used: &used, capability: used.capability, granted: authority.granted };
+        let objections = policy.access.objections(used.requested(), authority.ring, &matcher);
+        match objections.into_iter().min_by_key(|objection| Reverse(objection.verdict)) {
+            Some(objection) => reason(&objection, used.capability).into(),
+            None => Assessment::Allow,
+        }
+    }))
+}
+
+fn reason(objection: &Objection<'_, bool>, capability: &Capability) -> Reason {
+    let reason = |kind, text: &'static str| Reason::new(objection.verdict, kind, capability, text);
+    match objection.ground {
+        Ground::Denied(rule) => reason(ReasonKind::Rule, "it is denied").citing(&rule.citation),
+        Ground::PartlyDenied(rule) => reason(ReasonKind::Rule, "part of it is denied").citing(&rule.citation),
+        Ground::MaybeDenied(rule) => {
+            reason(ReasonKind::NotUnderstood, "it may turn out to be what is denied").citing(&rule.citation)
+        }
+        Ground::MaybeRun(rule) => {
+            reason(ReasonKind::NotUnderstood, "this denied command may be run").citing(&rule.citation)
+        }
+        Ground::Asked(rule) => reason(ReasonKind::Rule, "it needs approval").citing(&rule.citation),
+        Ground::AboveRing(level) => Reason::new(
+            objection.verdict,
+            ReasonKind::Authority,
+            capability,
+            format!("ring {level} does not allow it"),
+        ),
+        Ground::Unmatched => reason(ReasonKind::Unmatched, "no rule allows it"),
+    }
+}
+
+/// Refuses malformed arguments, and each part of the call that the analyzer could not follow.
+pub(super) fn is_understood(policy: &CompiledPolicy, call: &Call<'_>) -> Assessment {
+    if let Some(error) = call.argument_error() {
+        return Reason::new(Verdict::Deny, ReasonKind::Malformed, &call.itself, error.to_string()).into();
+    }
+    let verdict = policy.access.in_doubt();
+    let doubts = call.doubts().iter();
+    Assessment::all(
+        doubts.map(|doubt| Reason::new(verdict, ReasonKind::NotUnderstood, doubt, "this is not understood")),
+    )
+}
+
+/// Denies all that a token or a delegation does not certainly cover. No approval lifts one, so doubt denies.
+pub(super) fn within_ceilings(call: &Call<'_>, authority: &Authority<'_>) -> Assessment {
+    let Authority { token_ceilings, delegation_ceilings, .. } = authority;
+    let of_tokens = token_ceilings.iter().map(|ceiling| within(call, ceiling, "the token"));
+    let others = delegation_ceilings.iter().filter(|ceiling| !token_ceilings.contains(ceiling));
+    Assessment::all(of_tokens.chain(others.map(|ceiling| within(call, ceiling, "the delegation"))))
+}
+
+fn within(call: &Call<'_>, ceiling: &[Pattern], whose: &str) -> Assessment {
+    let deny = |subject: String, objection| {
+        Reason::new(Verdict::Deny, ReasonKind::Authority, subject, format!("{whose} {objection}"))
+    };
+    let uncovered = (call.uses())
+        .filter(|used| used.basis == Basis::Stated && !any_covers(ceiling, used.capability))
+        .map(|used| deny(used.capability.to_string(), "does not grant it"));
+    let doubts = call.doubts().iter().map(|doubt| deny(doubt.to_string(), "grants only what is understood"));
+    Assessment::all(uncovered.chain(doubts))
+}

@@ -1,0 +1,128 @@
+//! How one call bears on the facts that rules wait for.
+
+use std::path::Path;
+
+use cap_pattern::{Capability, Kind, Match, Pattern};
+use fava_graph::Fact;
+use tool_effects::{Basis, Effects, Step};
+
+use super::call::{Call, CapabilityUse};
+use crate::compile::{WatchedFact, any_covers};
+
+impl WatchedFact {
+    fn is_shown_by(&self, step: &Step, workspace: &str) -> bool {
+        // Tests that pass in another project say nothing of the files that are watched.
+        let is_here = |cwd: &str| {
+            Path::new(cwd).starts_with(workspace)
+                || self.may_void(&Capability::tree(Kind::FileWrite, cwd))
+                    && !Path::new(workspace).starts_with(cwd)
+        };
+        let runs_here = || step.possible_cwds().next().is_some() && step.possible_cwds().all(is_here);
+        (!self.is_about_files() || runs_here())
+            && step.effects().iter().any(|effect| {
+                effect.basis() != Basis::Possible && any_covers(&self.passed, effect.capability())
+            })
+    }
+
+    fn is_voided_by(&self, step: &Step) -> bool {
+        step.writes_unknown() && self.is_about_files()
+            || step.effects().iter().any(|effect| self.may_void(effect.capability()))
+    }
+
+    fn is_about_files(&self) -> bool {
+        self.since
+            .iter()
+            .flat_map(Pattern::kinds)
+            .any(|kind| matches!(kind, Kind::FileWrite | Kind::FileDelete))
+    }
+
+    fn may_void(&self, capability: &Capability) -> bool {
+        self.since.iter().any(|pattern| pattern.matches(capability) != Match::No)
+    }
+}
+
+/// How one call bears on the watched facts.
+#[derive(Clone, Debug, Default)]
+pub struct FactPlan {
+    voids: Vec<Fact>,
+    tests: Vec<Fact>,
+    /// For each step, what the call itself has made of a fact by the time that it runs.
+    local: Vec<Vec<(Fact, bool)>>,
+}
+
+impl FactPlan {
+    /// Works it out from the order of the call's steps.
+    pub fn new<'a>(watches: impl Iterator<Item = &'a WatchedFact>, call: &Call<'_>) -> FactPlan {
+        let mut plan = FactPlan::default();
+        for watch in watches {
+            let (voids, tests) = match call.effects() {
+                Some(effects) => plan.follow(watch, effects, call.workspace()),
+                None => (!watch.since.is_empty(), false),
+            };
+            let tests = tests || any_covers(&watch.passed, &call.itself);
+            plan.voids.extend((voids || watch.may_void(&call.itself)).then(|| watch.name.clone()));
+            plan.tests.extend(tests.then(|| watch.name.clone()));
+        }
+        plan
+    }
+
+    /// Fills in the local facts, and says whether the call voids the fact, and whether its success shows it.
+    fn follow(&mut self, watch: &WatchedFact, effects: &Effects, workspace: &str) -> (bool, bool) {
+        let steps = effects.steps();
+        let those = |test: &dyn Fn(&Step) -> bool| -> Vec<usize> {
+            steps.iter().enumerate().filter(|(_, step)| test(step)).map(|(at, _)| at).collect()
+        };
+        let (checks, writers) =
+            (those(&|step| watch.is_shown_by(step, workspace)), those(&|step| watch.is_voided_by(step)));
+        // For each step that would show the fact, the writes that are not certainly over when it starts. Its own are excused.
+        let checks: Vec<(usize, Vec<usize>)> = (checks.into_iter())
+            .map(|check| {
+                (
+                    check,
+                    writers
+                        .iter()
+                        .copied()
+                        .filter(|&w| w != check && !effects.ends_before(w, check))
+                        .collect(),
+                )
+            })
+            .collect();
+
+        self.local.resize(steps.len(), Vec::new());
+        for (user, local) in self.local.iter_mut().enumerate() {
+            let too_late = |&writer: &usize| writer == user || effects.ends_before(user, writer);
+            if checks
+                .iter()
+                .any(|(check, later)| effects.succeeded_before(*check, user) && later.iter().all(too_late))
+            {
+                local.push((watch.name.clone(), true));
+            } else if !writers.iter().all(too_late) {
+                local.push((watch.name.clone(), false));
+            }
+        }
+        let shown: Vec<_> = checks
+            .iter()
+            .filter(|(check, later)| later.is_empty() && effects.success_implies(*check))
+            .collect();
+        (writers.iter().any(|writer| shown.iter().all(|(check, _)| check != writer)), !shown.is_empty())
+    }
+
+    /// The facts that the call voids from the moment that it is permitted.
+    pub fn voids(&self) -> &[Fact] {
+        &self.voids
+    }
+
+    /// The facts that it establishes if it succeeds, and voids if not.
+    pub fn tests(&self) -> &[Fact] {
+        &self.tests
+    }
+
+    /// Whether `fact` holds when the call uses this capability, if the call's own earlier steps settle that.
+    pub fn settled_for(&self, used: &CapabilityUse<'_>, fact: &str) -> Option<bool> {
+        self.local(used).iter().find(|(name, _)| **name == *fact).map(|&(_, holds)| holds)
+    }
+
+    pub(super) fn local(&self, used: &CapabilityUse<'_>) -> &[(Fact, bool)] {
+        used.step().and_then(|step| self.local.get(step)).map_or(&[], Vec::as_slice)
+    }
+}

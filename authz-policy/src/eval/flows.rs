@@ -1,0 +1,127 @@
+//! The clearance, forbidden flows and obligations.
+
+use std::collections::HashMap;
+
+use cap_pattern::Capability;
+use fava_graph::{Candidate, Cause, Counterexample, Labelling, Need, Node, NodeKind, Request, Ruling};
+
+use super::{
+    assessment::Assessment,
+    call::{Call, CapabilityUse},
+    condition::EvalContext,
+    view::SessionView,
+};
+use crate::{
+    compile::CompiledPolicy,
+    reason::{Citation, Reason, ReasonKind, Verdict},
+};
+
+/// No read up: denies each label that the call would bring in above the session's clearance.
+pub(super) fn within_clearance(policy: &CompiledPolicy, call: &Call<'_>, own: &[Labelling]) -> Assessment {
+    let Some(clearance) = &policy.clearance else { return Assessment::Allow };
+    let returned = call.tool.and_then(|tool| tool.returns.as_deref()).unwrap_or_default();
+    let above = own.iter().chain(returned).filter(|label| policy.is_above_clearance(&label.mark));
+    Assessment::all(above.map(|label| {
+        let objection = format!("it would read `{}` data, above the session's clearance", label.mark);
+        Reason::new(Verdict::Deny, ReasonKind::Flow, &call.itself, objection).citing(&clearance.citation)
+    }))
+}
+
+/// Has the engines rule on the call as the permission graph's next node.
+pub(super) fn assess(
+    policy: &CompiledPolicy,
+    context: &EvalContext<'_>,
+    session: &SessionView<'_>,
+    own: &[Labelling],
+) -> Assessment {
+    let (call, layers) = (context.call, session.graph.rules());
+    let is_guarded = |used: CapabilityUse<'_>| {
+        layers.iter().any(|layer| layer.may_guard(used.capability.kind(), call.is_effectful()))
+    };
+    if !call.uses().any(is_guarded) {
+        return Assessment::Allow;
+    }
+    let mut node = Node::new(NodeKind::Tool, call.op(), call.name());
+    node.labels = own.into();
+    node.requests.extend(call.uses().map(|used| {
+        let mut request = Request::new(used.in_graph(layers.len()).into_owned(), Need::Required);
+        request.effectful = call.changes_something(&used);
+        request.local_facts = context.facts.local(&used).into();
+        request
+    }));
+    let candidate = Candidate { node, inputs: session.inputs().collect() };
+    match session.engines.authorize(session.graph, &candidate) {
+        Ok(Ruling::Granted(_)) => Assessment::Allow,
+        Ok(Ruling::Refused(examples)) => refusals(policy, context, &candidate, examples),
+        Err(error) => failure(error.to_string()),
+    }
+}
+
+fn refusals(
+    policy: &CompiledPolicy,
+    context: &EvalContext<'_>,
+    candidate: &Candidate,
+    examples: Vec<Counterexample>,
+) -> Assessment {
+    if examples.is_empty() {
+        return failure("the engine refused the call, and gave no reason".into());
+    }
+    let mut uses = HashMap::<&Capability, Vec<_>>::new();
+    for (request, used) in candidate.node.requests.iter().zip(context.call.uses()) {
+        uses.entry(&request.capability).or_default().push(used);
+    }
+    Assessment::all(examples.into_iter().map(|example| {
+        let Some((rule, verdict)) = policy.flows.rule(example.rule()) else {
+            let citation = Citation::new(example.rule_name(), None);
+            return reason(example, Verdict::Deny, &citation, context).into();
+        };
+        // A refusal of something that the call does not seem to use stands as it is.
+        let Some(uses) = uses.get(example.sink()) else {
+            return reason(example, verdict, &rule.citation, context).into();
+        };
+        let bound = uses.iter().filter(|used| !context.truth(rule.when.as_ref(), used).is_false);
+        match bound.map(|used| policy.access.refusal(used.requested(), verdict)).max() {
+            Some(verdict) => reason(example, verdict, &rule.citation, context).into(),
+            None => Assessment::Allow,
+        }
+    }))
+}
+
+fn reason(
+    example: Counterexample,
+    verdict: Verdict,
+    citation: &Citation,
+    context: &EvalContext<'_>,
+) -> Reason {
+    let sink = example.sink();
+    let reason = match example.cause() {
+        // The user who ruled it out may since have changed their mind.
+        Cause::Flow(traces) if traces.is_empty() => {
+            Reason::new(Verdict::Ask, ReasonKind::OutOfScope, sink, "the task rules it out").citing(citation)
+        }
+        Cause::Flow(traces) => {
+            let marks: Vec<_> = traces.iter().map(|trace| trace.mark.as_str()).collect();
+            let objection = format!("`{}` data may not go there", marks.join(" + "));
+            let reason = Reason::new(verdict, ReasonKind::Flow, sink, objection).citing(citation);
+            match traces.first().and_then(|trace| trace.path.first()) {
+                Some(origin) => reason.advising(&format!("The label comes from {}.", origin.name)),
+                None => reason,
+            }
+        }
+        Cause::Unmet(fact) => {
+            let objection = format!("it must wait until {fact}");
+            let reason = Reason::new(verdict, ReasonKind::Obligation, sink, objection).citing(citation);
+            match context.history.unsettled(fact).next() {
+                Some(_) => {
+                    reason.advising("A write is in flight or of unknown outcome: await or retry it first.")
+                }
+                None => reason,
+            }
+        }
+    };
+    reason.shown_by(example)
+}
+
+fn failure(cause: String) -> Assessment {
+    Reason::new(Verdict::Deny, ReasonKind::Internal, "the authorizer", cause).into()
+}

@@ -1,0 +1,73 @@
+//! Which labels a call carries.
+
+use cap_pattern::Capability;
+use fava_graph::{Evidence, Labelling};
+use ifc_lattice::Mark;
+
+use super::{
+    access::CallMatcher, call::Call, condition::EvalContext, facts::FactPlan, table::Matcher,
+    view::SessionView,
+};
+use crate::compile::{CompiledPolicy, RuleKind};
+
+#[derive(Debug)]
+pub(super) struct CallLabels {
+    /// Those that the call has of its own. They are journaled with it, so that no later policy can lower them.
+    pub(super) own: Vec<Labelling>,
+    /// Those of all that feeds it, its own included.
+    pub(super) marks: Vec<Mark>,
+}
+
+pub(super) fn of_call(
+    policy: &CompiledPolicy,
+    call: &Call<'_>,
+    session: &SessionView<'_>,
+    facts: &FactPlan,
+) -> CallLabels {
+    let history = &session.engines.native;
+    let mut marks: Vec<_> = session.inputs().flat_map(|edge| history.marks(edge.from)).cloned().collect();
+    // A label rule's condition sees only what came before the call, so the order of the rules does not matter.
+    let mut own = by_rules(policy, &EvalContext { call, marks: &marks, history, facts }, session);
+    for label in session.added_labels.iter().chain(&call.scanned_labels) {
+        if own.iter().all(|known| known.mark != label.mark) {
+            own.push(label.clone());
+        }
+    }
+    marks.extend(own.iter().map(|label| label.mark.clone()));
+    marks.sort_unstable();
+    marks.dedup();
+    CallLabels { own, marks }
+}
+
+/// The labels that the rules of the policy and of the tasks put on the call's capabilities, each once.
+fn by_rules(policy: &CompiledPolicy, context: &EvalContext<'_>, session: &SessionView<'_>) -> Vec<Labelling> {
+    let (layers, conditional) = (session.graph.rules(), &policy.flows.conditional_labels);
+    let mut labels: Vec<Labelling> = Vec::new();
+    if conditional.is_empty() && layers.iter().all(|layer| layer.sources().is_empty()) {
+        return labels;
+    }
+    for used in context.call.uses() {
+        let capability = &*used.in_graph(layers.len());
+        let mut add = |mark: &Mark, rule: &dyn std::fmt::Display| {
+            if labels.iter().all(|known| known.mark != *mark) {
+                let evidence = Evidence::note(format!("{}, by {rule}", quotable(capability)));
+                labels.push(Labelling::new(mark.clone(), evidence));
+            }
+        };
+        for label in layers.iter().flat_map(|layer| layer.labels_of(capability)) {
+            add(&label.mark, &label.evidence);
+        }
+        let matcher = CallMatcher { context, used: &used, capability, granted: &[] };
+        for matched in matcher.matches(conditional).filter(|matched| matched.restricts()) {
+            if let RuleKind::Label(mark) = &matched.rule.kind {
+                add(mark, &matched.rule.citation.name);
+            }
+        }
+    }
+    labels
+}
+
+/// Evidence is journaled, and the rest of a command or a URL may hold a secret.
+fn quotable(capability: &Capability) -> String {
+    if capability.kind().is_file() { capability.to_string() } else { capability.kind().as_str().into() }
+}

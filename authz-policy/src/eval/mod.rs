@@ -1,0 +1,33 @@
+//! What a policy makes of one call. Nothing here changes anything.
+
+mod access;
+mod assessment;
+mod budget;
+mod call;
+mod command;
+mod condition;
+mod engines;
+mod evaluate;
+mod facts;
+mod flows;
+mod identity;
+mod labels;
+mod logic;
+mod outgoing;
+mod provenance;
+mod result;
+pub mod table;
+mod upper_bound;
+mod view;
+
+pub use self::{
+    assessment::Assessment,
+    budget::{Alternative, Budget, Spender},
+    call::{Call, CapabilityUse},
+    engines::{Engines, RulingError},
+    evaluate::{Evaluation, evaluate, evaluate_rules},
+    facts::FactPlan,
+    logic::{Logic, Truth},
+    result::ResultHandling,
+    view::{Authority, SessionView},
+};

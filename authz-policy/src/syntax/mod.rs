@@ -1,0 +1,26 @@
+//! The policy file as it is written.
+
+mod budget;
+mod condition;
+mod file;
+mod layers;
+mod level;
+mod presets;
+mod property;
+mod regex;
+mod scan;
+mod shapes;
+mod tool;
+
+pub use self::{budget::Once, regex::Regex};
+pub(crate) use self::{
+    budget::{Sharers, Window},
+    condition::When,
+    file::{File, Rule},
+    layers::{Layers, Origin},
+    level::Level,
+    presets::PRESETS,
+    scan::Scan,
+    shapes::Abbreviated,
+    tool::{EffectKeys, Fields, ToolEntry},
+};

@@ -1,0 +1,157 @@
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+    sync::Arc,
+};
+
+use audit_chain::DigestKey;
+use fava_graph::{Edge, EdgeKind, Evidence, NodeId, Trust};
+use serde::{Deserialize, Serialize};
+
+/// A keyed hash of a value: enough to recognize it, and no help in guessing it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fingerprint(#[serde(with = "serde_bytes")] [u8; 16]);
+
+impl Fingerprint {
+    /// Hashes `parts`, each framed by its length.
+    pub fn of(key: &DigestKey, parts: &[&str]) -> Fingerprint {
+        let mut framed = Vec::with_capacity(parts.iter().map(|part| part.len() + 8).sum());
+        for part in parts {
+            framed.extend((part.len() as u64).to_be_bytes());
+            framed.extend(part.as_bytes());
+        }
+        Fingerprint(key.digest(&framed).as_bytes().first_chunk().copied().unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// How far a value is trusted where it was met. A later one is stronger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum TrustLevel {
+    /// Met in untrusted text. This only serves to explain a refusal.
+    Seen,
+    /// In a field that outsiders cannot write.
+    Listed,
+    /// The user named it, or a source that the user named did.
+    Named,
+}
+
+/// Values met in one place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ValueBatch {
+    #[serde(rename = "standing")]
+    pub(crate) trust: TrustLevel,
+    pub(crate) place: Arc<str>,
+    pub(crate) values: Vec<Fingerprint>,
+}
+
+/// What one event adds to a session's [`Origins`]. It holds hashes only, so it can be journaled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProvenanceDelta {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) met: Vec<ValueBatch>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) planted: Vec<Fingerprint>,
+    /// The vouched values that a call used as its targets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) relied_on: Vec<Fingerprint>,
+}
+
+impl ProvenanceDelta {
+    /// Whether it adds nothing.
+    pub fn is_empty(&self) -> bool {
+        self.met.is_empty() && self.planted.is_empty() && self.relied_on.is_empty()
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        trust: TrustLevel,
+        place: impl Into<Arc<str>>,
+        mut values: Vec<Fingerprint>,
+    ) {
+        values.sort_unstable();
+        values.dedup();
+        if !values.is_empty() {
+            self.met.push(ValueBatch { trust, place: place.into(), values });
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub(crate) value: Fingerprint,
+    pub(crate) trust: TrustLevel,
+    pub(crate) node: NodeId,
+    pub(crate) place: Arc<str>,
+}
+
+/// Where a session's values came from. A lookup costs the same however long the session is.
+#[derive(Clone, Debug)]
+pub struct Origins {
+    key: DigestKey,
+    origins: HashMap<Fingerprint, Origin>,
+    planted: HashSet<Fingerprint>,
+}
+
+impl Origins {
+    /// Knows nothing yet. Every replica of a session needs the same key.
+    pub fn new(key: DigestKey) -> Origins {
+        Origins { key, origins: HashMap::new(), planted: HashSet::new() }
+    }
+
+    /// Applies the delta of the event at `node`.
+    pub fn apply(&mut self, delta: &ProvenanceDelta, node: NodeId) {
+        self.planted.extend(&delta.planted);
+        for ValueBatch { trust, place, values } in &delta.met {
+            for value in values {
+                if self.origins.get(value).is_none_or(|known| known.trust < *trust) {
+                    self.origins
+                        .insert(*value, Origin { value: *value, trust: *trust, node, place: place.clone() });
+                }
+            }
+        }
+    }
+
+    /// What the session has supplied unvouched, for another to learn: it must not come back vouched there either.
+    pub fn planted(&self) -> ProvenanceDelta {
+        let mut planted: Vec<_> = self.planted.iter().copied().collect();
+        planted.sort_unstable();
+        ProvenanceDelta { planted, ..ProvenanceDelta::default() }
+    }
+
+    /// For a call with this `delta`, an edge from each event that vouched for a target. They carry no labels.
+    pub fn edges<'a>(&'a self, delta: &'a ProvenanceDelta) -> impl Iterator<Item = Edge> {
+        delta.relied_on.iter().filter_map(|value| self.origins.get(value)).map(|origin| {
+            let evidence = Evidence::note(format!("a target comes from {}", origin.place));
+            Edge::new(origin.node, EdgeKind::Control, Trust::Observed, evidence)
+        })
+    }
+
+    /// `space` is a kind of value, or one of the names below, which no kind can have.
+    pub(crate) fn fingerprint(&self, space: &str, value: &str) -> Fingerprint {
+        Fingerprint::of(&self.key, &[space, value])
+    }
+
+    pub(crate) fn origin(&self, space: &str, value: &str) -> Option<&Origin> {
+        self.origins.get(&self.fingerprint(space, value))
+    }
+
+    pub(crate) fn is_planted(&self, print: &Fingerprint) -> bool {
+        self.planted.contains(print)
+    }
+}
+
+/// Runs of the user's own words, which vouch for a value of any kind that has no shape.
+pub(crate) const SAID: &str = "\0said";
+/// Values that the session itself put somewhere.
+pub(crate) const SUPPLIED: &str = "\0supplied";
+/// Places whose text the session wrote.
+pub(crate) const AUTHORED: &str = "\0authored";
+/// Folders in which the session may have written any file.
+pub(crate) const AUTHORED_BELOW: &str = "\0authored below";

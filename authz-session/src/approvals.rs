@@ -1,0 +1,41 @@
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    time::SystemTime,
+};
+
+use authz_provenance::Fingerprint;
+use cap_pattern::Pattern;
+
+use crate::change::OpenAsk;
+
+/// What people have been asked, and what they have allowed.
+#[derive(Debug, Default)]
+pub struct Approvals {
+    pending: HashMap<String, OpenAsk>,
+    by_expiry: BTreeSet<(SystemTime, String)>,
+    /// The reasons that are waived for the session, each for one exact call.
+    pub standing: HashSet<Fingerprint>,
+    /// The patterns that count as `allow` rules for the session.
+    pub granted: Vec<Pattern>,
+}
+
+impl Approvals {
+    pub fn pending(&self, id: &str) -> Option<&OpenAsk> {
+        self.pending.get(id)
+    }
+
+    pub fn expired(&self, now: SystemTime) -> impl Iterator<Item = &String> {
+        self.by_expiry.iter().take_while(move |(expires, _)| *expires <= now).map(|(_, id)| id)
+    }
+
+    pub(crate) fn open(&mut self, ask: OpenAsk) {
+        self.by_expiry.insert((ask.expires, ask.id.clone()));
+        self.pending.insert(ask.id.clone(), ask);
+    }
+
+    pub(crate) fn close(&mut self, id: &str) {
+        if let Some(ask) = self.pending.remove(id) {
+            self.by_expiry.remove(&(ask.expires, ask.id));
+        }
+    }
+}

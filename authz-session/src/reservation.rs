@@ -1,0 +1,149 @@
+//! Quotas and at-most-once effects. The ledger and the journal cannot commit together, so the order is reserve,
+//! journal, claim.
+
+use aid_lifecycle::{self as ledger, Admission, Claim, Intent, Ledger, LineageId};
+use authz_policy::{Reason, eval::Budget};
+use ifc_lattice::Label;
+
+use crate::{environment::Environment, error::Error, parcel::Parcel, part::Part};
+
+/// The vault's name for the results of at-most-once effects, which can cross sessions.
+const RESULTS: &str = "effects";
+
+/// What the ledger says of a call.
+#[derive(Debug)]
+pub enum LedgerAnswer<T> {
+    Granted(T),
+    Done(StoredResult),
+    Refused(Reason),
+}
+
+/// An at-most-once effect that has happened.
+#[derive(Debug)]
+pub struct StoredResult {
+    pub effect: LineageId,
+    pub label: Label,
+    pub parts: Vec<Part>,
+}
+
+/// A reservation. Unless it is claimed, it is given back.
+#[derive(Debug)]
+pub struct Reservation {
+    ledger: Ledger,
+    lineage: LineageId,
+    unclaimed: Option<ledger::Reservation>,
+    is_once: bool,
+}
+
+/// A claimed reservation. Dropping it leaves the outcome unknown.
+#[derive(Debug)]
+pub struct Claimed {
+    claim: Claim,
+    is_once: bool,
+}
+
+impl Environment {
+    pub fn preview(&self, tool: &str, budget: &Budget) -> Result<LedgerAnswer<()>, Error> {
+        self.answer(tool, self.ledger.preview(self.intent(budget)?), |()| ())
+    }
+
+    pub fn reserve(&self, tool: &str, budget: &Budget) -> Result<LedgerAnswer<Reservation>, Error> {
+        self.answer(tool, self.ledger.reserve(self.intent(budget)?), |reservation| Reservation {
+            ledger: self.ledger.clone(),
+            lineage: reservation.lineage(),
+            unclaimed: Some(reservation),
+            is_once: budget.is_once,
+        })
+    }
+
+    /// The effect under its other identity if the ledger knows it by that, and otherwise under its own.
+    fn intent<'a>(&self, budget: &'a Budget) -> Result<&'a Intent, Error> {
+        let Some(alternative) = &budget.alternative else { return Ok(&budget.intent) };
+        match self.ledger.preview(&alternative.probe) {
+            Ok(Admission::Granted(())) => Ok(&budget.intent),
+            Ok(Admission::Done(_)) | Err(ledger::Error::Refused(_)) => Ok(&alternative.intent),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn answer<T, U>(
+        &self,
+        tool: &str,
+        answer: Result<Admission<T>, ledger::Error>,
+        hold: impl FnOnce(T) -> U,
+    ) -> Result<LedgerAnswer<U>, Error> {
+        Ok(match answer {
+            Ok(Admission::Granted(granted)) => LedgerAnswer::Granted(hold(granted)),
+            Ok(Admission::Done(receipt)) => LedgerAnswer::Done(self.result_of(&receipt)?),
+            Err(ledger::Error::Refused(refusal)) => {
+                LedgerAnswer::Refused(self.policy.over_budget(tool, &refusal))
+            }
+            Err(error) => return Err(error.into()),
+        })
+    }
+
+    /// The stored result or, if an operator settled the effect or the result was erased, what the ledger has.
+    fn result_of(&self, receipt: &ledger::Receipt) -> Result<StoredResult, Error> {
+        let stored = self
+            .store
+            .get(RESULTS, &receipt.lineage().to_string())?
+            .map(|bytes| Parcel::unpack(&bytes))
+            .transpose()?;
+        let told = Some(receipt.result()).filter(|text| !text.is_empty()).unwrap_or("This was done earlier.");
+        let (label, parts) = stored
+            .map_or((Label::UNTRUSTED, vec![told.into()]), |parcel| (parcel.marks.into(), parcel.parts));
+        Ok(StoredResult { effect: receipt.lineage(), label, parts })
+    }
+}
+
+impl Reservation {
+    pub fn lineage(&self) -> LineageId {
+        self.lineage
+    }
+
+    pub fn claim(mut self) -> Result<Claimed, Error> {
+        let reservation = self.unclaimed.take().ok_or(Error::Erased("the reservation"))?;
+        Ok(Claimed { claim: self.ledger.claim(reservation)?, is_once: self.is_once })
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if self.unclaimed.is_some()
+            && let Err(error) = self.ledger.release(self.lineage)
+        {
+            tracing::warn!(%error, "a reservation could not be given back, so it lasts until it expires");
+        }
+    }
+}
+
+impl Claimed {
+    pub fn idempotency_key(&self) -> Option<&str> {
+        self.is_once.then(|| self.claim.idempotency_key())
+    }
+
+    /// The effect happened, and a retry is to be shown `parts`.
+    pub fn succeeded(self, environment: &Environment, label: &Label, parts: Vec<Part>) -> Result<(), Error> {
+        if self.is_once {
+            environment.store.put(
+                RESULTS,
+                &self.claim.lineage().to_string(),
+                &Parcel::pack(label, parts)?,
+            )?;
+        }
+        self.close(environment, ledger::Outcome::Done(String::new()))
+    }
+
+    pub fn had_no_effect(self, environment: &Environment) -> Result<(), Error> {
+        self.close(environment, ledger::Outcome::NoEffect)
+    }
+
+    /// A failure is no proof of no effect: quota stays spent, and an at-most-once effect stays unknown.
+    pub fn left_in_doubt(self, environment: &Environment) -> Result<(), Error> {
+        if self.is_once { Ok(()) } else { self.close(environment, ledger::Outcome::Done(String::new())) }
+    }
+
+    fn close(self, environment: &Environment, outcome: ledger::Outcome) -> Result<(), Error> {
+        Ok(environment.ledger.finish(self.claim, outcome).map(drop)?)
+    }
+}

@@ -1,0 +1,32 @@
+//! The second step: work out what the call does, and put it to the policy. Nothing here changes the session.
+
+use std::borrow::Cow;
+
+use authz_policy::eval::{self, Call, Evaluation, SessionView};
+use authz_session::{State, written::WrittenTexts};
+
+use super::prepare::PreparedCall;
+use crate::Authorizer;
+
+pub(super) struct EvaluatedCall<'a> {
+    pub(super) call: Call<'a>,
+    pub(super) evaluation: Evaluation,
+}
+
+pub(super) fn evaluate<'a>(prepared: &'a PreparedCall<'_>, state: &State) -> EvaluatedCall<'a> {
+    let Authorizer { runtime, session, caller } = prepared.authz;
+    let policy = &runtime.environment.policy;
+    let written = WrittenTexts { session, state };
+    let mut call = Call::new(policy, &prepared.action.tool, Cow::Borrowed(prepared.args()), &written)
+        .screened(&session.screen, &written);
+    call.repeats = prepared.action.repeats;
+
+    let mut added_labels = runtime.shared.known(|shared| shared.labels_of(&caller.realm, call.reads()));
+    added_labels.extend_from_slice(&prepared.hook_labels);
+    let view = SessionView {
+        withheld: &state.edges_from_withheld(&prepared.withheld),
+        added_labels: &added_labels,
+        ..state.view(caller.authority(state), caller.spender(session, state))
+    };
+    EvaluatedCall { evaluation: eval::evaluate(policy, &call, &view), call }
+}
