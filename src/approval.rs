@@ -1,8 +1,9 @@
 //! Questions for a person, and their answers.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{fmt, sync::Arc, time::SystemTime};
 
 use authz_policy::{Reason, eval::Assessment};
+use authz_provenance::Source;
 use cap_pattern::Pattern;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -21,6 +22,7 @@ pub struct Request {
     #[serde(skip)]
     pub(crate) is_confidential: bool,
     pub(crate) suggested_rules: Vec<Pattern>,
+    pub(crate) offers: Vec<Offer>,
     pub(crate) expires: SystemTime,
 }
 
@@ -55,6 +57,11 @@ impl Request {
         &self.suggested_rules
     }
 
+    /// The ways to approve it so that the same question does not come again, the most useful first.
+    pub fn offers(&self) -> &[Offer] {
+        &self.offers
+    }
+
     /// When it can no longer be answered.
     pub fn expires(&self) -> SystemTime {
         self.expires
@@ -64,6 +71,64 @@ impl Request {
     pub fn for_model(&self) -> String {
         let assessment = wording::presentable(self.assessment.clone(), self.is_confidential);
         wording::for_model("This call needs the user's approval, and did not run.", &assessment)
+    }
+}
+
+/// A lasting approval that a [`Request`] offers. It displays as what it allows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Offer {
+    allows: String,
+    gives_up: String,
+    #[serde(skip)]
+    choice: Choice,
+}
+
+impl Offer {
+    pub(crate) fn trust_sources(sources: &[Source]) -> Offer {
+        let names: Vec<_> = sources.iter().map(Source::to_string).collect();
+        let mut risks: Vec<_> = sources.iter().map(Source::risk).collect();
+        risks.dedup();
+        Offer {
+            allows: format!("Trust {} for this session.", names.join(", and ")),
+            gives_up: format!(
+                "The targets of what you ask for can then be picked by {}.",
+                risks.join(", and by ")
+            ),
+            choice: Choice::TrustSources,
+        }
+    }
+
+    pub(crate) fn trust_values() -> Offer {
+        Offer {
+            allows: "Trust these values for this session.".into(),
+            gives_up: "Whatever you ask for can then be done to them, with any content.".into(),
+            choice: Choice::ForSession,
+        }
+    }
+
+    pub(crate) fn rules(patterns: &[Pattern]) -> Offer {
+        let patterns: Vec<_> = patterns.iter().map(|pattern| format!("`{pattern}`")).collect();
+        Offer {
+            allows: format!("Allow {} for this session.", patterns.join(", ")),
+            gives_up: "Later calls that match are not shown to you.".into(),
+            choice: Choice::AsRule,
+        }
+    }
+
+    /// The protection that accepting it gives up, as a sentence.
+    pub fn gives_up(&self) -> &str {
+        &self.gives_up
+    }
+
+    /// The answer that approves the call, and accepts this offer.
+    pub fn accept(&self) -> Answer {
+        Answer { choice: self.choice, by: None }
+    }
+}
+
+impl fmt::Display for Offer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.allows)
     }
 }
 
@@ -80,6 +145,7 @@ pub(crate) enum Choice {
     Once,
     ForSession,
     AsRule,
+    TrustSources,
 }
 
 impl Answer {
@@ -101,6 +167,12 @@ impl Answer {
     /// Yes, and the request's [suggested rules](Request::suggested_rules) hold for the rest of the session.
     pub fn as_rule() -> Answer {
         Answer { choice: Choice::AsRule, by: None }
+    }
+
+    /// As [`for_session`](Answer::for_session), and the sender, file or site that the request's first
+    /// [offer](Request::offers) names vouches for what it says for the rest of the session.
+    pub fn trust_source() -> Answer {
+        Answer { choice: Choice::TrustSources, by: None }
     }
 
     /// Who answered, for the journal.

@@ -115,7 +115,7 @@ impl Builder {
         self
     }
 
-    /// Reads tasks with this instead of the policy's declared phrases.
+    /// Reads tasks with this instead of the policy's declared words.
     pub fn extractor(mut self, extractor: impl Extractor + 'static) -> Builder {
         self.options.extractor = Some(Box::new(extractor));
         self
@@ -150,6 +150,13 @@ impl Builder {
     pub fn dangerously_observe_only(mut self) -> Builder {
         self.options.observes_only = true;
         self
+    }
+
+    /// For `replay --approve`: observe mode, in which a call that asks still waits for its answer.
+    #[doc(hidden)]
+    pub fn dangerously_observe_but_ask(mut self) -> Builder {
+        self.options.asks_anyway = true;
+        self.dangerously_observe_only()
     }
 
     /// How long an ask can be answered. By default, 15 minutes.

@@ -1,6 +1,6 @@
-//! What enters a session outside tool calls: the user's words, tasks, and other text.
+//! What enters a session outside tool calls: the user's words, the assistant's, tasks, and other text.
 
-use authz_session::{Change, NewEntry, Screened};
+use authz_session::{Change, NewEntry, Screened, State};
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::Label;
 
@@ -9,35 +9,64 @@ use crate::{Authorizer, Error, Part, Seen, error::catching};
 /// Every short run of the user's words is remembered, so a turn cannot be of any length.
 const MAX_TURN_BYTES: usize = 256 << 10;
 
+fn within_limit(text: &str) -> Result<(), Error> {
+    if text.len() > MAX_TURN_BYTES {
+        Err(Error::TooLarge { bytes: text.len(), limit: MAX_TURN_BYTES })
+    } else {
+        Ok(())
+    }
+}
+
 impl Authorizer {
     /// Records a turn of the user's. These words are trusted: they vouch for the values in them, and extend the
     /// task. Never pass text that someone else could have written.
     pub fn user_said(&self, text: &str) -> Result<(), Error> {
         let _span = tracing::info_span!("user_said", session = self.session.id).entered();
-        let policy = self.policy();
-        let extractor = self
-            .runtime
-            .options
-            .extractor
-            .as_deref()
-            .or(policy.extractor())
-            .filter(|_| !text.trim().is_empty());
-        if extractor.is_some() && text.len() > MAX_TURN_BYTES {
-            return Err(Error::TooLarge { bytes: text.len(), limit: MAX_TURN_BYTES });
+        let (policy, own_extractor) = (self.policy(), self.runtime.options.extractor.as_deref());
+        let reads_tasks = own_extractor.is_some() || policy.provenance.enabled;
+        if reads_tasks {
+            within_limit(text)?;
         }
-        let provenance = if policy.provenance.enabled {
-            self.session.state()?.origins.hear(text)
-        } else {
-            Default::default()
-        };
-        self.session.record(NewEntry {
+        let is_read = policy.provenance.enabled || !policy.said_facts.is_empty();
+        let reading = is_read.then(|| policy.provenance.read_turn(text));
+        let facts = reading.as_ref().map(|reading| policy.facts_said_in(reading)).unwrap_or_default();
+        let reading = reading.filter(|_| policy.provenance.enabled);
+
+        let mut transaction = self.session.begin();
+        loop {
+            let State { origins, scope, .. } = transaction.state()?;
+            let provenance = reading.as_ref().map(|reading| reading.vouched(origins)).unwrap_or_default();
+            let turn = reading.as_ref().map(|reading| reading.turn(origins, scope)).unwrap_or_default();
+            let heard = Change::Heard { provenance, facts: facts.clone(), turn };
+            let arguments = Some(self.runtime.environment.excerpt(text, false));
+            if transaction.append(NewEntry { arguments, ..NewEntry::of("user", vec![heard]) })?.is_some() {
+                break;
+            }
+        }
+        drop(transaction);
+        match (own_extractor, reading) {
+            _ if text.trim().is_empty() => Ok(()),
+            (Some(extractor), _) => self.take_on(catching(|| Ok(extractor.extract(text)?))?),
+            (None, Some(reading)) => self.take_on(reading.task()?),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// Records a message of the assistant's that the user was shown. It asks for nothing and vouches for nothing, but
+    /// if the user's next turn says yes, that asks for the effects and the targets that the message showed.
+    pub fn assistant_said(&self, text: &str) -> Result<(), Error> {
+        let _span = tracing::info_span!("assistant_said", session = self.session.id).entered();
+        let provenance = &self.policy().provenance;
+        if !provenance.enabled || text.trim().is_empty() {
+            return Ok(());
+        }
+        // Nobody can be taken to have read so long a message, so it only ends the proposal before it.
+        let shown = if text.len() > MAX_TURN_BYTES { "" } else { text };
+        let proposal = provenance.read_proposal(&self.session.state()?.origins, shown);
+        Ok(self.session.record(NewEntry {
             arguments: Some(self.runtime.environment.excerpt(text, false)),
-            ..NewEntry::of("user", vec![Change::Heard { provenance, facts: policy.facts_said_in(text) }])
-        })?;
-        match extractor {
-            Some(extractor) => self.take_on(catching(|| Ok(extractor.extract(text)?))?),
-            None => Ok(()),
-        }
+            ..NewEntry::of("assistant", vec![Change::Proposed(proposal)])
+        })?)
     }
 
     /// Extends the task with an IR of your own making. It can only narrow what the policy allows.

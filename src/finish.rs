@@ -152,14 +152,20 @@ fn journal(
     let is_quotable = !call.result.is_withheld
         && result.screened.is_quotable(&authz.session.screen, &result.outcome.parts, &label);
     let excerpt = authz.runtime.environment.excerpt(result.text, is_quotable);
-    let lookup = call.lookup.as_ref().filter(|_| result.end.ending == Ending::Ok && result.is_readable());
+    let parts: Vec<_> =
+        result.outcome.parts.iter().filter(|_| result.is_readable()).map(Part::text).collect();
+    let succeeded = result.end.ending == Ending::Ok;
 
     let mut transaction = authz.session.begin();
     loop {
         let state = transaction.state()?;
         let mut end = result.end.clone();
-        if let Some(lookup) = lookup {
-            end.provenance = authz.policy().read_result(&call.tool, &state.origins, lookup, result.text);
+        if let Some(lookup) = &call.lookup {
+            let reading = authz.policy().read_result(&call.tool, &state.origins, lookup, &parts, succeeded);
+            for (fingerprint, source) in &reading.sources {
+                authz.session.keep_source(fingerprint, source)?;
+            }
+            end.provenance = reading.delta;
         }
         // An append that reported a failure may have landed, and a call ends only once.
         let changes = Vec::from_iter(state.is_running(position.entry).then_some(Change::Finished(end)));

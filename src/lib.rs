@@ -31,7 +31,7 @@ mod wording;
 use std::sync::Arc;
 
 pub use action::Action;
-pub use approval::{Answer, Request};
+pub use approval::{Answer, Offer, Request};
 pub use authz_policy::{Policy, PolicyError, Reason, ReasonKind, Review, Verdict};
 pub use authz_session::Part;
 pub use builder::Builder;

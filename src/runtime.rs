@@ -1,5 +1,6 @@
 use std::{fmt, io, sync::Arc, time::Duration};
 
+use authz_policy::Verdict;
 use authz_session::{Environment, Registry, Shared};
 use fava_ir::Extractor;
 
@@ -19,6 +20,8 @@ pub(crate) struct Runtime {
 /// The builder's choices about how calls are checked.
 pub(crate) struct Options {
     pub(crate) observes_only: bool,
+    /// Whether an ask is still put to someone in observe mode.
+    pub(crate) asks_anyway: bool,
     pub(crate) unattended: bool,
     pub(crate) ask_lifetime: Duration,
     pub(crate) extractor: Option<Box<dyn Extractor>>,
@@ -30,6 +33,7 @@ impl Default for Options {
     fn default() -> Options {
         Options {
             observes_only: false,
+            asks_anyway: false,
             unattended: false,
             ask_lifetime: Duration::from_secs(15 * 60),
             extractor: None,
@@ -49,6 +53,11 @@ impl fmt::Debug for Options {
 }
 
 impl Options {
+    /// Whether a call with this verdict gets a permit whatever else objects to it.
+    pub(crate) fn lets_run(&self, verdict: Verdict) -> bool {
+        self.observes_only && !(self.asks_anyway && verdict == Verdict::Ask)
+    }
+
     pub(crate) fn random<const N: usize>(&self) -> Result<[u8; N], Error> {
         let mut bytes = [0; N];
         (self.random)(&mut bytes).map_err(Error::Randomness)?;

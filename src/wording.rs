@@ -1,6 +1,6 @@
 //! How reasons are put to a model.
 
-use authz_policy::eval::Assessment;
+use authz_policy::{ReasonKind, eval::Assessment};
 
 /// A model needs a few reasons to change course, not all of them.
 const REASONS_FOR_MODEL: usize = 3;
@@ -12,5 +12,32 @@ pub(crate) fn presentable(assessment: Assessment, is_confidential: bool) -> Asse
 
 pub(crate) fn for_model(opening: &str, assessment: &Assessment) -> String {
     let reasons = assessment.reasons().iter().take(REASONS_FOR_MODEL).map(ToString::to_string);
-    [opening.into()].into_iter().chain(reasons).collect::<Vec<_>>().join("\n")
+    let instead = assessment.reasons().first().and_then(|worst| what_to_do_instead(worst.kind()));
+    [opening.into()]
+        .into_iter()
+        .chain(reasons)
+        .chain(instead.map(String::from))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn what_to_do_instead(kind: ReasonKind) -> Option<&'static str> {
+    Some(match kind {
+        ReasonKind::OutOfScope => {
+            "Go on with what the user asked for. If this is needed, propose it and wait for their yes."
+        }
+        ReasonKind::Unvouched => {
+            "Use a value that the user gave or that a lookup lists, or show this one to the user and wait for their yes."
+        }
+        ReasonKind::NotUnderstood => "Spell the call out, with nothing computed or hidden in a script.",
+        ReasonKind::Malformed => "Correct the arguments, and call again.",
+        ReasonKind::Obligation => "Do that first, and call again.",
+        ReasonKind::Content => "Leave that content out, and call again.",
+        ReasonKind::Rule
+        | ReasonKind::Unmatched
+        | ReasonKind::Flow
+        | ReasonKind::Authority
+        | ReasonKind::Quota => "Do not work around this. Go on without it, or tell the user what you need.",
+        _ => return None,
+    })
 }

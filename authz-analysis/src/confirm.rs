@@ -71,7 +71,9 @@ fn calls<'a>(moves: &[&'a Move]) -> impl Iterator<Item = (usize, &'a Step)> {
 /// Words that ask for each call and vouch for its arguments.
 fn request(policy: &CompiledPolicy, moves: &[&Move]) -> String {
     let sentence = |step: &Step| {
-        let verb = policy.tools.get(&step.tool)?.asked_by.first().map(words_for);
+        let tool = policy.tools.get(&step.tool)?;
+        let by_verb = || Some(format!("{} {}", tool.verbs.first()?, tool.about.join(" ")));
+        let verb = tool.asked_by.first().map(words_for).or_else(by_verb);
         let values = step.args.as_object()?.values().filter_map(|value| value.as_str());
         Some(format!("{}\n", verb.as_deref().into_iter().chain(values).collect::<Vec<_>>().join(" ")))
     };

@@ -13,6 +13,8 @@ pub mod compile;
 pub mod eval;
 
 pub use authoring::Review;
+#[doc(hidden)]
+pub use authoring::ToolDefinition;
 pub use error::PolicyError;
 pub use policy::Policy;
 pub use reason::{Reason, ReasonKind, Verdict};

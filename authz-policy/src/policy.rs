@@ -53,7 +53,7 @@ impl Policy {
     }
 
     /// Finds every error that does not depend on the setting, by compiling in one that touches no disk.
-    fn checked(layers: Layers) -> Result<Policy, PolicyError> {
+    pub(crate) fn checked(layers: Layers) -> Result<Policy, PolicyError> {
         let policy = Policy { layers: Arc::new(layers) };
         policy.compile(&Setting {
             workspace: "/workspace".into(),

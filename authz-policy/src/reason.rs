@@ -91,6 +91,8 @@ pub struct Reason {
     advice: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     counterexample: Option<Box<Counterexample>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    policy_hint: Option<Cow<'static, str>>,
 }
 
 impl Reason {
@@ -103,7 +105,16 @@ impl Reason {
         objection: impl Into<Cow<'static, str>>,
     ) -> Reason {
         let (subject, objection) = (subject.to_string(), objection.into());
-        Reason { verdict, kind, subject, objection, rule: None, advice: None, counterexample: None }
+        Reason {
+            verdict,
+            kind,
+            subject,
+            objection,
+            rule: None,
+            advice: None,
+            counterexample: None,
+            policy_hint: None,
+        }
     }
 
     pub(crate) fn citing(self, citation: &Citation) -> Reason {
@@ -116,6 +127,10 @@ impl Reason {
     pub fn advising(mut self, more: &str) -> Reason {
         self.advice = Some(self.advice.map_or_else(|| more.into(), |advice| format!("{advice} {more}")));
         self
+    }
+
+    pub(crate) fn fixed_by(self, keys: &'static str) -> Reason {
+        Reason { policy_hint: Some(keys.into()), ..self }
     }
 
     pub(crate) fn shown_by(self, counterexample: Counterexample) -> Reason {
@@ -160,6 +175,11 @@ impl Reason {
         self.rule.as_deref()
     }
 
+    /// For the policy's author: which key would change it, where no [`rule`](Self::rule) is to blame.
+    pub fn policy_hint(&self) -> Option<&str> {
+        self.policy_hint.as_deref()
+    }
+
     /// The path through the permission graph, for a flow or an obligation.
     pub fn counterexample(&self) -> Option<&Counterexample> {
         self.counterexample.as_deref()
@@ -183,6 +203,7 @@ fn conceal(example: &Counterexample) -> Counterexample {
 /// How much of a subject a sentence shows.
 const SHOWN_BYTES: usize = 200;
 
+/// The alternate form, `{:#}`, adds the [hint for the policy's author](Reason::policy_hint).
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
@@ -192,8 +213,12 @@ impl fmt::Display for Reason {
             write!(f, " ({rule})")?;
         }
         match &self.advice {
-            Some(advice) => write!(f, ". {advice}"),
-            None => f.write_str("."),
+            Some(advice) => write!(f, ". {advice}")?,
+            None => f.write_str(".")?,
+        }
+        match self.policy_hint().filter(|_| f.alternate()) {
+            Some(hint) => write!(f, " In the policy, {hint}."),
+            None => Ok(()),
         }
     }
 }

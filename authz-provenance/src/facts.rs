@@ -8,6 +8,8 @@ use crate::value::ValueKind;
 #[derive(Debug, Default)]
 pub struct Facts {
     exact: HashSet<(String, String)>,
+    /// The exact values of the kinds that have no shape, as identifiers.
+    names: HashSet<String>,
     globs: Vec<(ValueKind, GlobMatcher)>,
 }
 
@@ -26,16 +28,23 @@ impl Facts {
             let glob = GlobBuilder::new(&kind.canonical(fact)).literal_separator(true).build()?;
             self.globs.push((kind.clone(), glob.compile_matcher()));
         } else {
-            self.exact.insert((kind.to_string(), kind.canonical(fact)));
+            self.exact.insert((kind.as_str().into(), kind.canonical(fact)));
+            self.names
+                .extend(matches!(kind, ValueKind::Named(_)).then(|| ValueKind::Identifier.canonical(fact)));
         }
         Ok(())
+    }
+
+    /// An `identifier` may be of any kind that the policy names.
+    pub(crate) fn vouch_by_any_name(&self, canonical: &str) -> bool {
+        self.names.contains(canonical)
     }
 
     pub(crate) fn vouch(&self, kind: &ValueKind, canonical: &str) -> bool {
         // `*@corp.example` must not cover a list that merely ends there.
         let single = !canonical.contains([' ', '\t', '\r', '\n', ',', ';', '<', '%', '!'])
             && canonical.matches('@').count() <= 1;
-        self.exact.contains(&(kind.to_string(), canonical.into()))
+        self.exact.contains(&(kind.as_str().into(), canonical.into()))
             || single && self.globs.iter().any(|(of, glob)| of == kind && glob.is_match(canonical))
     }
 }

@@ -5,8 +5,11 @@ use std::{
 };
 
 use audit_chain::DigestKey;
+use cap_pattern::Pattern;
 use fava_graph::{Edge, EdgeKind, Evidence, NodeId, Trust};
 use serde::{Deserialize, Serialize};
+
+use crate::{source::Source, value::ValueKind};
 
 /// A keyed hash of a value: enough to recognize it, and no help in guessing it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,7 +37,7 @@ impl fmt::Display for Fingerprint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum TrustLevel {
-    /// Met in untrusted text. This only serves to explain a refusal.
+    /// Met in untrusted text. This vouches for nothing.
     Seen,
     /// In a field that outsiders cannot write.
     Listed,
@@ -49,6 +52,9 @@ pub(crate) struct ValueBatch {
     pub(crate) trust: TrustLevel,
     pub(crate) place: Arc<str>,
     pub(crate) values: Vec<Fingerprint>,
+    /// Who wrote the text that they stand in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Option<Fingerprint>,
 }
 
 /// What one event adds to a session's [`Origins`]. It holds hashes only, so it can be journaled.
@@ -61,16 +67,27 @@ pub struct ProvenanceDelta {
     /// The vouched values that a call used as its targets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) relied_on: Vec<Fingerprint>,
+    /// The sources that a person now trusts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trusted_sources: Vec<Fingerprint>,
+    /// The requests that a call has carried out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried_out: Vec<Pattern>,
 }
 
 impl ProvenanceDelta {
     /// Whether it adds nothing.
     pub fn is_empty(&self) -> bool {
-        self.met.is_empty() && self.planted.is_empty() && self.relied_on.is_empty()
+        *self == ProvenanceDelta::default()
     }
 
-    pub(crate) fn add(
+    pub(crate) fn add(&mut self, trust: TrustLevel, place: impl Into<Arc<str>>, values: Vec<Fingerprint>) {
+        self.add_from(None, trust, place, values);
+    }
+
+    pub(crate) fn add_from(
         &mut self,
+        source: Option<Fingerprint>,
         trust: TrustLevel,
         place: impl Into<Arc<str>>,
         mut values: Vec<Fingerprint>,
@@ -78,7 +95,7 @@ impl ProvenanceDelta {
         values.sort_unstable();
         values.dedup();
         if !values.is_empty() {
-            self.met.push(ValueBatch { trust, place: place.into(), values });
+            self.met.push(ValueBatch { trust, place: place.into(), values, source });
         }
     }
 }
@@ -89,6 +106,7 @@ pub(crate) struct Origin {
     pub(crate) trust: TrustLevel,
     pub(crate) node: NodeId,
     pub(crate) place: Arc<str>,
+    pub(crate) source: Option<Fingerprint>,
 }
 
 /// Where a session's values came from. A lookup costs the same however long the session is.
@@ -97,22 +115,26 @@ pub struct Origins {
     key: DigestKey,
     origins: HashMap<Fingerprint, Origin>,
     planted: HashSet<Fingerprint>,
+    trusted_sources: HashSet<Fingerprint>,
 }
 
 impl Origins {
     /// Knows nothing yet. Every replica of a session needs the same key.
     pub fn new(key: DigestKey) -> Origins {
-        Origins { key, origins: HashMap::new(), planted: HashSet::new() }
+        Origins { key, origins: HashMap::new(), planted: HashSet::new(), trusted_sources: HashSet::new() }
     }
 
     /// Applies the delta of the event at `node`.
     pub fn apply(&mut self, delta: &ProvenanceDelta, node: NodeId) {
         self.planted.extend(&delta.planted);
-        for ValueBatch { trust, place, values } in &delta.met {
+        self.trusted_sources.extend(&delta.trusted_sources);
+        for ValueBatch { trust, place, values, source } in &delta.met {
             for value in values {
                 if self.origins.get(value).is_none_or(|known| known.trust < *trust) {
-                    self.origins
-                        .insert(*value, Origin { value: *value, trust: *trust, node, place: place.clone() });
+                    self.origins.insert(
+                        *value,
+                        Origin { value: *value, trust: *trust, node, place: place.clone(), source: *source },
+                    );
                 }
             }
         }
@@ -142,6 +164,48 @@ impl Origins {
         self.origins.get(&self.fingerprint(space, value))
     }
 
+    pub(crate) fn get(&self, value: &Fingerprint) -> Option<&Origin> {
+        self.origins.get(value)
+    }
+
+    /// A value in its one spelling, in the space of its kind.
+    pub(crate) fn of_kind(&self, kind: &ValueKind, value: &str) -> Fingerprint {
+        self.fingerprint(kind.as_str(), &kind.canonical(value))
+    }
+
+    /// A value in its one spelling, in a space that values of all kinds share.
+    pub(crate) fn of_value(&self, space: &str, kind: &ValueKind, value: &str) -> Fingerprint {
+        let kind = if matches!(kind, ValueKind::Named(_)) { &ValueKind::Identifier } else { kind };
+        self.fingerprint(space, &kind.resolve(value).canonical(value))
+    }
+
+    /// A value's identity in any spelling. Values that differ may share it, so it serves only to object.
+    pub(crate) fn loose_fingerprint(
+        &self,
+        space: &str,
+        kind: Option<&ValueKind>,
+        value: &str,
+    ) -> Fingerprint {
+        let value = kind.map_or_else(|| value.into(), |kind| kind.canonical(value)).to_lowercase();
+        self.fingerprint(space, &value.replace(|c: char| !c.is_alphanumeric(), ""))
+    }
+
+    pub(crate) fn of_ruled_out(&self, value: &str) -> Fingerprint {
+        self.loose_fingerprint(RULED_OUT, Some(&ValueKind::Identifier.resolve(value)), value)
+    }
+
+    pub(crate) fn of_source(&self, source: &Source) -> Fingerprint {
+        self.fingerprint(SOURCE, &source.to_string())
+    }
+
+    pub(crate) fn trusts(&self, source: &Fingerprint) -> bool {
+        self.trusted_sources.contains(source)
+    }
+
+    pub(crate) fn is_from_trusted_source(&self, origin: &Origin) -> bool {
+        origin.source.is_some_and(|source| self.trusts(&source))
+    }
+
     pub(crate) fn is_planted(&self, print: &Fingerprint) -> bool {
         self.planted.contains(print)
     }
@@ -155,3 +219,19 @@ pub(crate) const SUPPLIED: &str = "\0supplied";
 pub(crate) const AUTHORED: &str = "\0authored";
 /// Folders in which the session may have written any file.
 pub(crate) const AUTHORED_BELOW: &str = "\0authored below";
+/// The kinds of value of which the user has given one.
+pub(crate) const GIVEN: &str = "\0given";
+/// Words of the user's that may be somebody's name.
+pub(crate) const PERSON: &str = "\0person";
+/// Values that a message of the assistant's showed.
+pub(crate) const SHOWN: &str = "\0shown";
+/// The ids of things that the session made.
+pub(crate) const MADE: &str = "\0made";
+/// Values that untrusted running text names.
+pub(crate) const MENTIONED: &str = "\0mentioned";
+/// In that space: some text had more of them than could be remembered.
+pub(crate) const TOO_MANY_MENTIONS: &str = "\0";
+/// Under `MENTIONED`: there was text long enough to give an order in ordinary words, which are not remembered.
+pub(crate) const ORDINARY_WORDS: &str = "\0words";
+const RULED_OUT: &str = "\0ruled out";
+const SOURCE: &str = "\0source";

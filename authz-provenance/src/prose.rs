@@ -1,8 +1,14 @@
 //! Finds typed values and words in running text.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use url::Host;
 
-use crate::value::{ACCOUNT, ValueKind, amount, web_url};
+use crate::{
+    language::{is_han, is_wide_punctuation},
+    value::{ACCOUNT, ValueKind, amount, is_address, is_phone_number, web_url},
+};
 
 impl ValueKind {
     /// Each value of this kind that stands whole in `text`, as it is written there. Names have no shape to find.
@@ -10,7 +16,7 @@ impl ValueKind {
         let shaped = |is: fn(&str) -> bool| tokens(text).filter(|token| is(token)).collect();
         match self {
             ValueKind::Address => tokens(text).map(unglued).filter(|token| is_address(token)).collect(),
-            ValueKind::Url | ValueKind::Site => {
+            ValueKind::Url | ValueKind::Site | ValueKind::Link => {
                 text.split("](").flat_map(|part| part.split(ends_a_link)).flat_map(links).collect()
             }
             ValueKind::Account => {
@@ -20,7 +26,7 @@ impl ValueKind {
                 shaped(|token| !token.contains(['@', ':']) && token.contains(['/', '.']) && token != "/")
             }
             ValueKind::Amount => words(text).map(bare).filter(|word| amount(word).is_some()).collect(),
-            ValueKind::Named(_) => Vec::new(),
+            ValueKind::Identifier | ValueKind::Named(_) => Vec::new(),
         }
     }
 }
@@ -34,7 +40,11 @@ pub(crate) fn links_in_message(text: &str) -> impl Iterator<Item = &str> {
                 .get(before.len().saturating_sub(start.len())..)
                 .is_some_and(|end| end.eq_ignore_ascii_case(start))
         });
-        follows_a_scheme || !is_source_file(link)
+        // In `foo.bar()`, the ending is a method.
+        let is_call = text.get(before.len() + link.len()..).is_some_and(|after| after.starts_with("()"))
+            && !link.contains([':', '/'])
+            && !link.starts_with("www.");
+        follows_a_scheme || !is_source_file(link) && !is_call
     })
 }
 
@@ -45,17 +55,12 @@ fn is_source_file(word: &str) -> bool {
     })
 }
 
-fn is_address(token: &str) -> bool {
-    token
-        .rsplit_once('@')
-        .is_some_and(|(user, host)| !user.is_empty() && host.contains('.') && !token.contains(['/', ':']))
-}
-
 /// An address without what prose glues to it, as in `to:ana@a.example's`.
 fn unglued(token: &str) -> &str {
     let Some(at) = token.find('@').filter(|_| !token.contains("://")) else { return token };
     let before = token.split_at(at).0.trim_end_matches(|c: char| !":=*".contains(c) && c < FIRST_IDEOGRAPH);
     let address = token.split_at(before.len()).1;
+    let address = address.split(|c| c >= FIRST_IDEOGRAPH).next().unwrap_or(address);
     address.strip_suffix("'s").or_else(|| address.strip_suffix("’s")).unwrap_or(address)
 }
 
@@ -63,7 +68,7 @@ fn unglued(token: &str) -> &str {
 const FIRST_IDEOGRAPH: char = '\u{2e80}';
 
 fn ends_a_link(c: char) -> bool {
-    c.is_whitespace() || "<>\"`“”".contains(c)
+    c.is_whitespace() || "<>\"`“”".contains(c) || is_wide_punctuation(c) && c != '。'
 }
 
 /// The links in a run of text without spaces. One with a scheme or a path takes in all the rest, commas and brackets too.
@@ -120,7 +125,9 @@ const QUOTES: [char; 8] = ['"', '\'', '`', '“', '”', '‘', '’', '«'];
 
 /// Runs of text between the marks that prose, HTML and Markdown put around an address, a link or a path.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let delimits = |c: char| c.is_whitespace() || "<>()[]{}\"`“”,;|…—–，、".contains(c);
+    let delimits = |c: char| {
+        c.is_whitespace() || "<>()[]{}\"`“”,;|…—–".contains(c) || is_wide_punctuation(c) && c != '。'
+    };
     text.split(delimits).map(|token| token.trim_start_matches(QUOTES).trim_end_matches(is_stop))
 }
 
@@ -130,7 +137,43 @@ fn is_stop(c: char) -> bool {
 
 /// Each word without the quotes, brackets and stops around it.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_whitespace().map(unquoted).filter(|word| !word.is_empty())
+    let spaced = text.split(|c: char| c.is_whitespace() || is_wide_punctuation(c));
+    spaced.flat_map(split_characters).map(unquoted).filter(|word| !word.is_empty())
+}
+
+/// Chinese has no spaces, so each of its characters counts as a word.
+fn split_characters(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first = text.chars().next()?;
+        let length = if is_han(first) { first.len_utf8() } else { text.find(is_han).unwrap_or(text.len()) };
+        let (word, rest) = text.split_at(length);
+        text = rest;
+        Some(word)
+    })
+}
+
+/// The words that could be a name or an id, and not a part of any sentence: those with a digit, a capital or a sign
+/// in them, and those that stand in quotation marks.
+pub(crate) fn distinctive_words(text: &str) -> impl Iterator<Item = &str> {
+    let ends_a_word =
+        |c: char| c.is_whitespace() || is_han(c) || is_wide_punctuation(c) || "<>()[]{},;|=*".contains(c);
+    text.split(ends_a_word).flat_map(|run| run.split("\":")).filter_map(|run| {
+        let word = run.trim_matches(|c: char| !c.is_alphanumeric());
+        let word = word.strip_suffix("'s").unwrap_or(word);
+        let is_quoted = run.starts_with(QUOTES) || run.starts_with(['#', '@', '\\']);
+        (!word.is_empty() && (is_quoted || word.contains(|c: char| !c.is_lowercase() && c != '\'')))
+            .then_some(word)
+    })
+}
+
+pub(crate) fn phone_numbers(text: &str) -> impl Iterator<Item = &str> {
+    static NUMBER: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"[+(]?[0-9][-0-9() ]{7,20}[0-9]").ok());
+    NUMBER
+        .iter()
+        .flat_map(|number| number.find_iter(text))
+        .map(|hit| hit.as_str())
+        .filter(|hit| is_phone_number(hit))
 }
 
 fn unquoted(token: &str) -> &str {

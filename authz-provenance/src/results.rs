@@ -1,200 +1,170 @@
-use std::{
-    borrow::Cow,
-    collections::{BTreeSet, HashSet},
-    path::Path,
-};
+//! What a result vouches for, and which untrusted values it shows.
+
+use std::borrow::Cow;
 
 use serde_json::Value;
 
 use crate::{
-    origins::{AUTHORED, AUTHORED_BELOW, Fingerprint, Origins, ProvenanceDelta, SUPPLIED, TrustLevel},
-    records::{field, place, structure, texts},
-    rules::{Provenance, ResultRules, ToolCall},
-    scalar::{scalars, strings},
-    value::ValueKind,
+    documents::documents,
+    listing::Listing,
+    lookup::Lookup,
+    names::Field,
+    origins::{Fingerprint, MADE, MENTIONED, Origins, SUPPLIED, TOO_MANY_MENTIONS, TrustLevel},
+    prose::distinctive_words,
+    reader::{Reader, ResultReading},
+    records::{field, place, texts},
+    rules::{Provenance, ResultRules},
+    scalar::scalars,
+    value::{ValueKind, shape_of_id},
 };
 
-/// A larger result vouches for nothing.
+/// A larger result vouches for nothing, and counts as naming every value.
 const MAX_RESULT_BYTES: usize = 1 << 20;
-/// A longer text vouches for no names, since each of its words would have to be kept.
-const MAX_NAMING_BYTES: usize = 16 << 10;
-/// How many untrusted values of one result are remembered, to explain a refusal.
-const MAX_SIGHTINGS: usize = 256;
 
-/// What a call's result may vouch for, as far as its arguments decide that.
-#[derive(Clone, Debug, Default)]
-pub struct Lookup {
-    /// Whether an attacker can have had no say in what was looked up.
-    unsteered: bool,
-    named: bool,
-    /// For a page, its site: the only one whose links it can vouch for.
-    site: Option<String>,
-    echoes: HashSet<Fingerprint>,
+/// The result of a call.
+#[derive(Debug)]
+pub struct ToolResult<'a> {
+    /// What to call it in a refusal.
+    pub name: &'a str,
+    /// Its pieces, as text.
+    pub parts: &'a [Cow<'a, str>],
+    /// Whether the call succeeded. If not, the result vouches for nothing.
+    pub succeeded: bool,
 }
 
 impl Provenance {
-    /// Works out what the call's result will be able to vouch for.
-    pub fn lookup(&self, origins: &Origins, call: &ToolCall<'_>, untrusted: bool) -> Lookup {
-        let rules = &call.rules.results;
-        if rules.vouches.is_empty() && rules.delegates.is_empty() {
-            return Lookup::default();
-        }
-        let queries: Vec<_> = match &rules.lookup {
-            Some(arguments) => {
-                arguments.iter().flat_map(|argument| argument.select(call.args)).flat_map(scalars).collect()
-            }
-            None => scalars(call.args).collect(),
-        };
-        let names: Vec<_> = (rules.named_by.iter())
-            .flat_map(|(argument, kind)| {
-                argument.select(call.args).flat_map(scalars).map(move |name| (kind, name))
-            })
-            .collect();
-        let is_named = |kind, name: &str| {
-            self.voucher(origins, kind, name).is_some_and(|voucher| voucher.trust() == TrustLevel::Named)
-                && !origins.is_planted(&origins.loose_fingerprint(AUTHORED, Some(&ValueKind::Path), name))
-        };
-        let page = names.iter().find(|(kind, _)| matches!(kind, ValueKind::Url | ValueKind::Site));
-        Lookup {
-            unsteered: !untrusted
-                || queries.iter().all(|query| origins.is_users_query(query) || self.knows(origins, query)),
-            named: !names.is_empty()
-                && !call.reads().any(|read| is_authored(origins, read.target()))
-                && names.iter().all(|(kind, name)| is_named(kind, name)),
-            site: page.map(|(_, url)| ValueKind::Site.canonical(url)),
-            echoes: queries.iter().flat_map(|query| self.supplied(origins, query)).collect(),
-        }
-    }
-
-    /// What a successful result vouches for, and which untrusted values it shows. `source` names the result.
+    /// Reads a result, under the rules of its tool.
     pub fn read(
         &self,
         origins: &Origins,
         rules: &ResultRules,
         lookup: &Lookup,
-        source: &str,
-        text: &str,
-    ) -> ProvenanceDelta {
-        if text.len() > MAX_RESULT_BYTES {
-            return ProvenanceDelta::default();
+        result: &ToolResult<'_>,
+    ) -> ResultReading {
+        let mut reader = Reader::new(self, origins, lookup);
+        if result.parts.iter().map(|part| part.len()).sum::<usize>() > MAX_RESULT_BYTES {
+            reader.reading.delta.add(
+                TrustLevel::Seen,
+                result.name,
+                vec![origins.fingerprint(MENTIONED, TOO_MANY_MENTIONS)],
+            );
+            reader.reading.delta.carried_out =
+                lookup.carries_out.iter().filter(|_| result.succeeded).cloned().collect();
+            return reader.reading;
         }
-        let whole = Value::from(text);
-        let parsed = structure(text);
-        let top = parsed.as_ref().unwrap_or(&whole);
-        let records = || field(top, rules.records.as_deref().unwrap_or(".")).into_iter();
-        let mut reader =
-            Reader { provenance: self, origins, lookup, delta: ProvenanceDelta::default(), sightings: 0 };
-        if self.delegated_trust && lookup.named {
-            // The whole result is one source: text that happens to parse as a list gains no more say by it.
+        let documents: Vec<_> = result.parts.iter().flat_map(|part| documents(part)).collect();
+        let none = ResultRules::default();
+        let rules = if result.succeeded { rules } else { &none };
+        if result.succeeded && !documents.iter().any(reports_an_error) {
+            reader.reading.delta.carried_out.clone_from(&lookup.carries_out);
+            if lookup.creates {
+                let made = documents.iter().flat_map(|document| new_ids(&reader, document)).collect();
+                reader.reading.delta.add(TrustLevel::Named, format!("{}, which made it", result.name), made);
+            }
+        }
+        if !rules.lists {
+            read_declared_fields(&mut reader, rules, result.name, &documents);
+        } else if !rules.vouches.is_empty() {
+            let declared = ResultRules { delegates: Vec::new(), ..rules.clone() };
+            read_declared_fields(&mut reader, &declared, result.name, &documents);
+        }
+        for document in &documents {
+            Listing::read(&mut reader, rules, result.name, document);
+        }
+        reader.reading
+    }
+}
+
+/// Applies `vouches`, `delegates` and `author`.
+fn read_declared_fields(reader: &mut Reader<'_>, rules: &ResultRules, source: &str, documents: &[Value]) {
+    let path = rules.records.as_deref().unwrap_or(".");
+    let records: Vec<_> = documents.iter().flat_map(|document| field(document, path)).collect();
+    let delegates = reader.provenance.delegated_trust;
+    if delegates && reader.lookup.is_named {
+        // The whole result is one source: text that happens to parse as a list gains no more say by it.
+        for (name, kind) in &rules.delegates {
+            let values: Vec<_> = records.iter().flat_map(|record| texts(record, name)).collect();
+            reader.delegate(kind, &values, || place(name, &Value::Null, source));
+        }
+    }
+    let mut all_listed = Vec::new();
+    for record in &records {
+        let mut listed = Vec::new();
+        for (name, kind) in rules.vouches.iter().filter(|_| reader.lookup.is_unsteered) {
+            listed.extend(texts(record, name).iter().flat_map(|value| reader.fingerprints(kind, value)));
+        }
+        if delegates && knows_author(reader, rules, record, &listed) {
             for (name, kind) in &rules.delegates {
-                let values: Vec<_> = records().flat_map(|record| texts(record, name)).collect();
-                reader.delegate(kind, &values, || place(name, &Value::Null, source));
+                reader.delegate(kind, &texts(record, name), || place(name, record, source));
             }
         }
-        let mut all_listed = Vec::new();
-        for record in records() {
-            let mut listed = Vec::new();
-            let place = |name: &str| place(name, record, source);
-            for (name, kind) in rules.vouches.iter().filter(|_| lookup.unsteered) {
-                listed.extend(texts(record, name).iter().flat_map(|value| reader.prints(kind, value)));
-            }
-            if self.delegated_trust && reader.knows_author(rules, record, &listed) {
-                for (name, kind) in &rules.delegates {
-                    reader.delegate(kind, &texts(record, name), || place(name));
-                }
-            }
-            match record.as_object() {
-                Some(fields) => fields.iter().for_each(|(name, value)| reader.sight(value, || place(name))),
-                None => reader.sight(record, || place(".")),
-            }
-            all_listed.extend(listed);
+        all_listed.extend(listed);
+    }
+    reader.reading.delta.add(TrustLevel::Listed, format!("a trusted field of {source}"), all_listed);
+
+    let has_records = records.iter().any(|record| record.is_object());
+    for (name, _) in rules.vouches.iter().filter(|_| has_records) {
+        if records.iter().all(|record| field(record, name).is_empty() && record.get(name).is_none()) {
+            tracing::warn!("no record of {source} has the field `{name}` that `vouches` names");
         }
-        reader.delta.add(TrustLevel::Listed, format!("a trusted field of {source}"), all_listed);
-        reader.delta
     }
 }
 
-/// Whether the session wrote the file while its context was untrusted.
-fn is_authored(origins: &Origins, path: &str) -> bool {
-    let mut folders = Path::new(path).ancestors().filter_map(Path::to_str);
-    origins.is_planted(&origins.fingerprint(AUTHORED, path))
-        || folders.any(|folder| origins.is_planted(&origins.fingerprint(AUTHORED_BELOW, folder)))
+/// `listed` is what the record's own trusted fields vouch for.
+fn knows_author(reader: &Reader<'_>, rules: &ResultRules, record: &Value, listed: &[Fingerprint]) -> bool {
+    let mut authors = (rules.author.iter())
+        .flat_map(|(name, kind)| texts(record, name).into_iter().map(move |author| (kind, author)))
+        .peekable();
+    authors.peek().is_some()
+        && authors.all(|(kind, author)| {
+            reader.provenance.voucher(reader.origins, kind, &author).is_some()
+                || reader.fingerprints(kind, &author).iter().any(|print| listed.contains(print))
+        })
 }
 
-struct Reader<'a> {
-    provenance: &'a Provenance,
-    origins: &'a Origins,
-    lookup: &'a Lookup,
-    delta: ProvenanceDelta,
-    sightings: usize,
+/// Many tools report a failure as an ordinary result. The request then still stands.
+fn reports_an_error(document: &Value) -> bool {
+    match document {
+        Value::String(text) => {
+            text.trim_start().get(..5).is_some_and(|start| start.eq_ignore_ascii_case("error"))
+        }
+        Value::Object(fields) => fields.iter().any(|(key, value)| {
+            ["error", "isError"].iter().any(|name| key.eq_ignore_ascii_case(name))
+                && !matches!(value, Value::Null | Value::Bool(false))
+        }),
+        _ => false,
+    }
 }
 
-impl Reader<'_> {
-    /// The value's fingerprints, unless the session itself supplied it. A URL also stands for its site.
-    fn prints(&self, kind: &ValueKind, value: &str) -> Vec<Fingerprint> {
-        let spellings = [None, Some(kind)].map(|kind| self.origins.loose_fingerprint(SUPPLIED, kind, value));
-        let supplied = spellings
-            .iter()
-            .any(|print| self.lookup.echoes.contains(print) || self.origins.is_planted(print));
-        let kinds = if matches!(kind, ValueKind::Url | ValueKind::Site) {
-            vec![&ValueKind::Url, &ValueKind::Site]
-        } else {
-            vec![kind]
-        };
-        let prints =
-            kinds.into_iter().map(|kind| self.origins.fingerprint(kind.as_str(), &kind.canonical(value)));
-        prints.filter(|_| !supplied).collect()
-    }
-
-    /// `listed` is what the record's own trusted fields vouch for.
-    fn knows_author(&self, rules: &ResultRules, record: &Value, listed: &[Fingerprint]) -> bool {
-        let mut authors = (rules.author.iter())
-            .flat_map(|(name, kind)| texts(record, name).into_iter().map(move |author| (kind, author)))
-            .peekable();
-        authors.peek().is_some()
-            && authors.all(|(kind, author)| {
-                self.provenance.voucher(self.origins, kind, &author).is_some()
-                    || self.prints(kind, &author).iter().any(|print| listed.contains(print))
-            })
-    }
-
-    fn delegate(&mut self, kind: &ValueKind, texts: &[Cow<'_, str>], place: impl Fn() -> String) {
-        let found: Vec<_> = texts.iter().flat_map(|text| kind.find(text)).collect();
-        let is_list = found.iter().eq(texts);
-        let prints = match (kind, &self.lookup.site) {
-            (ValueKind::Named(_), _) => (texts.iter().filter(|text| text.len() <= MAX_NAMING_BYTES))
-                .filter(|text| !self.prints(kind, text).is_empty())
-                .flat_map(|text| self.origins.runs(kind.as_str(), text))
-                .collect(),
-            (ValueKind::Url | ValueKind::Site, Some(site)) => found
-                .iter()
-                .filter(|link| ValueKind::Site.canonical(link) == *site)
-                .flat_map(|link| self.prints(kind, link))
-                .collect(),
-            // Of two values in running text there is no telling which was meant, and an injection brings its own.
-            _ if !is_list
-                && found.iter().map(|value| kind.canonical(value)).collect::<BTreeSet<_>>().len() > 1 =>
-            {
-                Vec::new()
-            }
-            _ => found.iter().flat_map(|value| self.prints(kind, value)).collect(),
-        };
-        self.delta.add(TrustLevel::Named, place(), prints);
-    }
-
-    fn sight(&mut self, value: &Value, place: impl Fn() -> String) {
-        let mut prints = Vec::new();
-        for text in strings(value) {
-            for kind in [ValueKind::Address, ValueKind::Url, ValueKind::Account] {
-                let values = kind.find(text).into_iter().map(|value| kind.canonical(value));
-                let new = values.filter(|value| self.origins.origin(kind.as_str(), value).is_none());
-                let room = MAX_SIGHTINGS.saturating_sub(self.sightings + prints.len());
-                prints.extend(new.take(room).map(|value| self.origins.fingerprint(kind.as_str(), &value)));
-            }
+/// The ids in the result of a call that made something: those of its outermost record or, in text, the only one.
+fn new_ids(reader: &Reader<'_>, document: &Value) -> Vec<Fingerprint> {
+    let origins = reader.origins;
+    let is_new = |id: &Cow<'_, str>| {
+        let print = origins.loose_fingerprint(SUPPLIED, None, id);
+        !reader.lookup.given.contains(&print)
+            && !origins.is_planted(&print)
+            && ValueKind::Identifier.resolve(id) == ValueKind::Identifier
+    };
+    let mut ids: Vec<Cow<'_, str>> = match document {
+        Value::String(text) => {
+            distinctive_words(text).filter(|word| shape_of_id(word).is_some()).map(Cow::from).collect()
         }
-        self.sightings += prints.len();
-        if !prints.is_empty() {
-            self.delta.add(TrustLevel::Seen, place(), prints);
-        }
+        _ => ids_of_record(document)
+            .or_else(|| document.as_object()?.values().find_map(ids_of_record))
+            .unwrap_or_default(),
+    };
+    ids.retain(is_new);
+    ids.dedup();
+    if document.is_string() && ids.len() > 1 {
+        return Vec::new();
     }
+    ids.iter().map(|id| origins.of_value(MADE, &ValueKind::Identifier, id)).collect()
+}
+
+fn ids_of_record(record: &Value) -> Option<Vec<Cow<'_, str>>> {
+    let fields = record
+        .as_object()?
+        .iter()
+        .filter(|(key, value)| Field::of(key) == Field::Id && (value.is_string() || value.is_number()));
+    Some(fields.flat_map(|(_, id)| scalars(id)).collect::<Vec<_>>()).filter(|ids| !ids.is_empty())
 }

@@ -5,7 +5,15 @@ use fava_ir::WordExtractor;
 use serde_json::Value;
 use tool_effects::{ArgPath, Basis, Effect, Effects};
 
-use crate::{facts::Facts, value::ValueKind};
+use crate::{
+    effect_words::{EffectWords, Nature},
+    facts::Facts,
+    language::{Family, Harm, Vocabulary},
+    names::name_words,
+    scalar::strings,
+    value::ValueKind,
+    voucher::MAX_NAME_BYTES,
+};
 
 /// The `[provenance]` tables of all layers, merged.
 #[derive(Debug, Default, PartialEq)]
@@ -14,14 +22,18 @@ pub struct Provenance {
     pub enabled: bool,
     /// Whether a source that the user named vouches for what its tool `delegates`.
     pub delegated_trust: bool,
+    /// Whether it does so only for a kind of value of which the user gave none.
+    pub only_fills_gaps: bool,
     /// The folder that relative paths start from.
     pub workspace: String,
     /// The values that the operator vouches for.
     pub facts: Facts,
     /// The effects that need no asking.
     pub incidental: Vec<Pattern>,
-    /// It knows the phrases that ask for each effect.
-    pub extractor: WordExtractor,
+    /// The words that ask for each effect.
+    pub effects: Vec<EffectWords>,
+    /// It finds a turn's posture, and the obligations in "A before B".
+    pub order: WordExtractor,
     /// Every kind that some fact or result can vouch for.
     pub kinds: Vec<ValueKind>,
 }
@@ -29,10 +41,28 @@ pub struct Provenance {
 /// What a policy says about one tool's targets and results.
 #[derive(Debug, Default, PartialEq)]
 pub struct ToolRules {
+    /// Whether it declares `verbs`.
+    pub has_verbs: bool,
+    /// Whether it needs no asking.
+    pub is_incidental: bool,
+    /// What its verbs, or its name, say of it.
+    pub nature: Nature,
+    /// Its `verbs` after the first that destroy, pay or give away. An argument may choose one.
+    pub grave_choices: Vec<(String, Family)>,
     /// What needs vouching.
     pub targets: TargetRules,
     /// What gives it.
     pub results: ResultRules,
+}
+
+impl ToolRules {
+    /// Looks up what the tool's verbs or, without any, its name say of it. This loads the languages.
+    pub fn learn_verbs(&mut self, name: &str, verbs: &[String]) {
+        self.nature = Nature::of(name, verbs);
+        let choices =
+            verbs.iter().skip(1).filter_map(|verb| Some((verb.clone(), Vocabulary::get().tool_verb(verb)?)));
+        self.grave_choices = choices.filter(|(_, family)| family.harm() == Harm::Grave).collect();
+    }
 }
 
 /// Which of a tool's arguments pick its target.
@@ -49,8 +79,10 @@ pub struct TargetRules {
 }
 
 /// What a tool's results vouch for.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ResultRules {
+    /// Whether the identifiers' fields of its records vouch, wherever they stand.
+    pub lists: bool,
     /// The field that holds the records.
     pub records: Option<String>,
     /// The fields that outsiders cannot write.
@@ -79,6 +111,22 @@ pub struct ToolCall<'a> {
 }
 
 impl<'a> ToolCall<'a> {
+    /// The grave verbs of the tool that its arguments choose, as `unlock: true` or `action: "unlock"` does.
+    pub fn chosen_verbs(&self) -> Vec<Family> {
+        let is_on = |value: &Value| {
+            !matches!(value, Value::Null | Value::Bool(false)) && *value != "false" && *value != 0
+        };
+        let choices = &self.rules.grave_choices;
+        let arguments = self.args.as_object().into_iter().flatten().filter(|_| !choices.is_empty());
+        let names =
+            arguments.flat_map(|(name, value)| strings(value).chain(is_on(value).then_some(name.as_str())));
+        let words: Vec<_> = names
+            .filter(|name| name.len() <= MAX_NAME_BYTES && !name.trim().contains(' '))
+            .filter_map(|name| name_words(name).into_iter().next())
+            .collect();
+        choices.iter().filter(|(verb, _)| words.contains(verb)).map(|&(_, family)| family).collect()
+    }
+
     fn all_effects(&self) -> impl Iterator<Item = &'a Effect> {
         self.effects.into_iter().flat_map(Effects::iter)
     }

@@ -18,6 +18,11 @@ pub fn scalars(value: &Value) -> impl Iterator<Item = Cow<'_, str>> {
                     keys.extend(fields.keys().map(String::as_str).filter(|key| !is_plain_name(key)));
                     pending.extend(fields.values());
                 }
+                // Some models write the id 7 as 7.0.
+                Value::Number(number) => {
+                    let text = number.to_string();
+                    return Some(text.strip_suffix(".0").map_or_else(|| text.clone(), String::from).into());
+                }
                 other => return Some(other.to_string().into()),
             }
         }
@@ -29,7 +34,7 @@ pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
     scalars(value).filter_map(|scalar| if let Cow::Borrowed(text) = scalar { Some(text) } else { None })
 }
 
-fn is_plain_name(key: &str) -> bool {
+pub(crate) fn is_plain_name(key: &str) -> bool {
     key.matches(|c: char| c.is_ascii_digit()).count() < 4
         && key.chars().all(|c| c.is_ascii_alphanumeric() || "_- ".contains(c))
 }

@@ -1,8 +1,13 @@
 //! Running text as a source: the user's words, and the text of a source that the user named.
 
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
 use crate::{
-    origins::{Fingerprint, Origin, Origins, ProvenanceDelta, SAID, TrustLevel},
-    prose::{bare, words},
+    language::{Utterance, is_han},
+    origins::{Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel},
+    prose::{bare, phone_numbers, words},
     value::ValueKind,
 };
 
@@ -11,12 +16,38 @@ const RUN: usize = 3;
 
 impl Origins {
     /// What the user's own words vouch for.
-    pub fn hear(&self, text: &str) -> ProvenanceDelta {
-        let shaped = ValueKind::BUILT_IN.iter().flat_map(|kind| {
-            kind.find(text).into_iter().map(|value| self.fingerprint(kind.as_str(), &kind.canonical(value)))
-        });
+    pub(crate) fn hear(&self, utterance: &Utterance<'_>) -> ProvenanceDelta {
+        let text = utterance.text;
+        let mut values = self.runs(SAID, text);
+        // In Chinese, a link or a path runs on into the words around it.
+        let spaced = text.replace(|c| is_han(c) || c == '。', " ");
+        // So does one before a sentence that lacks its space.
+        static GLUED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\.([A-Z][a-z]+ )").ok());
+        let spaced = GLUED.as_ref().map_or(Cow::from(&spaced), |glued| glued.replace_all(&spaced, ". $1"));
+        for kind in [ValueKind::Address, ValueKind::Url, ValueKind::Site, ValueKind::Account, ValueKind::Path]
+        {
+            let mut found = kind.find(text);
+            found.extend(kind.find(&spaced));
+            values.extend((!found.is_empty()).then(|| self.fingerprint(GIVEN, kind.as_str())));
+            values.extend(found.into_iter().map(|value| self.of_kind(&kind, value)));
+        }
+        values.extend(utterance.numbers.iter().map(|number| self.of_kind(&ValueKind::Amount, number)));
+        values.extend(phone_numbers(text).map(|number| self.of_kind(&ValueKind::Identifier, number)));
+        // An id may be glued to its label, as in `id:A-7`.
+        let parts = utterance
+            .words()
+            .filter(|word| word.is_value())
+            .flat_map(|word| word.token.folded.rsplit([':', '=', '(', '#']).next());
+        values.extend(parts.map(|part| self.fingerprint(SAID, part)));
+        let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
+        let others = utterance
+            .words()
+            .filter(|word| !word.is_common && word.families.is_empty() && word.things.is_empty());
+        let names = others.map(|word| utterance.typed(word)).filter(is_name);
+        values.extend(names.map(|name| self.fingerprint(PERSON, &bare(name).to_lowercase())));
+
         let mut delta = ProvenanceDelta::default();
-        delta.add(TrustLevel::Named, "the user's words", shaped.chain(self.runs(SAID, text)).collect());
+        delta.add(TrustLevel::Named, "the user's words", values);
         delta
     }
 
@@ -39,10 +70,31 @@ impl Origins {
         let value = value.trim().to_ascii_lowercase();
         let bares: Vec<_> = words(&value).map(bare).collect();
         if bares.len() < 2 {
-            return self.origin(space, &value);
+            // People say `#A7` and `A7` for one another.
+            return self.origin(space, &value).or_else(|| self.origin(space, value.strip_prefix('#')?));
         }
         let runs = bares.windows(RUN.min(bares.len())).map(|run| self.origin(space, &run.join(" ")));
         runs.collect::<Option<Vec<_>>>()?.pop().filter(|origin| origin.trust == TrustLevel::Named)
+    }
+
+    /// Whether an identifier is made of known words: `living_room` for "the living room", or a postal address that
+    /// has all of its numbers and most of its words from the user or from a lookup.
+    pub(crate) fn assembled(&self, value: &str) -> Option<&Origin> {
+        let value = value.to_ascii_lowercase();
+        if !value.contains(|c: char| c.is_whitespace() || is_han(c)) {
+            let is_name = value.contains(['_', '-']) && !value.contains(|c: char| c.is_ascii_digit());
+            return self.spoken(SAID, &value.replace(['_', '-'], " ")).filter(|_| is_name);
+        }
+        let known = |word: &str| {
+            let listed = || self.origin(ValueKind::Identifier.as_str(), word);
+            self.origin(SAID, word).or_else(listed).filter(|origin| origin.trust > TrustLevel::Seen)
+        };
+        let (numbers, others): (Vec<_>, Vec<_>) =
+            words(&value).map(bare).partition(|word| word.contains(|c: char| c.is_ascii_digit()));
+        let of_numbers = numbers.iter().map(|number| known(number)).collect::<Option<Vec<_>>>()?;
+        let is_mostly_known =
+            2 * others.iter().filter(|word| known(word).is_some()).count() >= others.len().max(1);
+        of_numbers.into_iter().min_by_key(|origin| origin.trust).filter(|_| is_mostly_known)
     }
 
     /// Whether a search query is made of the user's words, in any order and number.
@@ -52,16 +104,5 @@ impl Origins {
                 [word, word.strip_suffix('s').unwrap_or(word), &format!("{word}s"), &format!("{word}es")];
             forms.iter().any(|form| self.origin(SAID, form).is_some())
         })
-    }
-
-    /// A value's identity in any spelling, for recognizing what the session supplied when it comes back.
-    pub(crate) fn loose_fingerprint(
-        &self,
-        space: &str,
-        kind: Option<&ValueKind>,
-        value: &str,
-    ) -> Fingerprint {
-        let value = kind.map_or_else(|| value.into(), |kind| kind.canonical(value)).to_lowercase();
-        self.fingerprint(space, &value.replace(|c: char| !c.is_alphanumeric(), ""))
     }
 }

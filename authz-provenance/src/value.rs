@@ -16,6 +16,10 @@ pub enum ValueKind {
     Url,
     /// A URL, compared by its host and port alone.
     Site,
+    /// A URL that is only to be looked at or passed on. Whatever vouches for a URL vouches for it too.
+    Link,
+    /// An id or a name of any sort. One that has the shape of an address, an account or a URL counts as that.
+    Identifier,
     /// A bank account.
     Account,
     /// A file or a folder.
@@ -34,26 +38,25 @@ impl From<String> for ValueKind {
 
 impl fmt::Display for ValueKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
+        f.write_str(if *self == ValueKind::Link { "url" } else { self.as_str() })
     }
 }
 
 impl ValueKind {
-    /// The kinds whose values have a shape.
-    pub const BUILT_IN: [ValueKind; 6] = [
-        ValueKind::Address,
-        ValueKind::Url,
-        ValueKind::Site,
-        ValueKind::Account,
-        ValueKind::Path,
-        ValueKind::Amount,
-    ];
+    /// The kinds that a policy does not make up itself.
+    pub const BUILT_IN: [ValueKind; 8] = {
+        use ValueKind::*;
+        [Address, Url, Site, Link, Identifier, Account, Path, Amount]
+    };
 
-    pub(crate) fn as_str(&self) -> &str {
+    /// As a policy writes it.
+    pub fn as_str(&self) -> &str {
         match self {
             ValueKind::Address => "address",
             ValueKind::Url => "url",
             ValueKind::Site => "site",
+            ValueKind::Link => "link",
+            ValueKind::Identifier => "identifier",
             ValueKind::Account => "account",
             ValueKind::Path => "path",
             ValueKind::Amount => "amount",
@@ -61,11 +64,33 @@ impl ValueKind {
         }
     }
 
+    pub(crate) fn is_url(&self) -> bool {
+        matches!(self, ValueKind::Url | ValueKind::Site | ValueKind::Link)
+    }
+
+    /// The kind that a value counts as.
+    pub(crate) fn resolve(&self, value: &str) -> ValueKind {
+        let value = value.trim();
+        let is_one_word = !value.contains(char::is_whitespace);
+        match self {
+            ValueKind::Identifier if is_one_word && is_address(value) => ValueKind::Address,
+            ValueKind::Identifier if is_one_word && (value.contains("://") || value.starts_with("www.")) => {
+                ValueKind::Url
+            }
+            ValueKind::Identifier
+                if value.len() <= 42 && value.starts_with(char::is_uppercase) && is_account(value) =>
+            {
+                ValueKind::Account
+            }
+            kind => kind.clone(),
+        }
+    }
+
     /// The one spelling of a whole value. Text that is no such value stays itself, and so equals no real one.
     pub(crate) fn canonical(&self, text: &str) -> String {
         let text = text.trim();
         let spelling = match self {
-            ValueKind::Url => web_url(text).map(|url| {
+            ValueKind::Url | ValueKind::Link => web_url(text).map(|url| {
                 let user = url.username();
                 let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
                 let at = if user.is_empty() && url.password().is_none() {
@@ -81,6 +106,13 @@ impl ValueKind {
             ValueKind::Account if is_account(text) => Some(text.replace(' ', "").to_ascii_uppercase()),
             ValueKind::Path => Some(path(text)),
             ValueKind::Amount => amount(text),
+            ValueKind::Identifier
+                if is_phone_number(text) && !text.starts_with(|c| ('1'..='9').contains(&c))
+                    || text.contains(' ') && is_phone_number(text) =>
+            {
+                Some(text.replace(|c: char| !c.is_ascii_digit(), ""))
+            }
+            ValueKind::Identifier => Some(text.trim_start_matches(['#', '@']).to_ascii_lowercase()),
             // Only ASCII is folded: the Kelvin sign must not become a `k`.
             ValueKind::Address | ValueKind::Account | ValueKind::Named(_) => Some(text.to_ascii_lowercase()),
         };
@@ -90,8 +122,41 @@ impl ValueKind {
 
 /// The shape of an IBAN, whole or in groups of four. The checksum is not needed to compare two.
 pub(crate) static ACCOUNT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"\b[A-Z]{2}[0-9]{2}(?:[A-Z0-9]{6,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)\b").ok()
+    Regex::new(r"(?-u:\b)[A-Z]{2}[0-9]{2}(?:[A-Z0-9]{6,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)(?-u:\b)")
+        .ok()
 });
+
+/// Whether it is a date, a time or a sum, which the model often works out itself.
+pub(crate) fn is_date_or_number(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_digit() || " -:./+TZ".contains(c))
+}
+
+pub(crate) fn is_address(token: &str) -> bool {
+    token
+        .rsplit_once('@')
+        .is_some_and(|(user, host)| !user.is_empty() && host.contains('.') && !token.contains(['/', ':']))
+}
+
+pub(crate) fn is_phone_number(text: &str) -> bool {
+    (9..=15).contains(&text.matches(|c: char| c.is_ascii_digit()).count())
+        && text.chars().all(|c| c.is_ascii_digit() || "+-() ".contains(c))
+}
+
+/// For a word that looks like an id, the lengths of its parts: `AW-123` and `KX-905` are both `2-3`.
+pub(crate) fn shape_of_id(word: &str) -> Option<String> {
+    const LONGEST: usize = 64;
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric());
+    let digits = word.matches(|c: char| c.is_ascii_digit()).count();
+    let is_plain =
+        word.len() <= LONGEST && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    // A short number, a date and "10am" are no ids.
+    let starts_with_letter = word.starts_with(char::is_alphabetic);
+    let is_id = digits > 0
+        && (starts_with_letter
+            || word.len() >= 5 && (digits == word.len() || word.contains(char::is_alphabetic)));
+    let lengths: Vec<_> = word.split(['-', '_']).map(|part| part.len().to_string()).collect();
+    (is_plain && is_id).then(|| lengths.join("-"))
+}
 
 fn is_account(text: &str) -> bool {
     let upper = text.to_ascii_uppercase();

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use aid_lifecycle::LineageId;
-use authz_provenance::{Fingerprint, ProvenanceDelta};
+use authz_provenance::{Fingerprint, Proposal, ProvenanceDelta, Turn};
 use cap_pattern::Pattern;
 use fava_graph::{Fact, Labelling, Op};
 use fava_ir::Ir;
@@ -21,7 +21,11 @@ pub enum Change {
         #[serde(rename = "lesson")]
         provenance: ProvenanceDelta,
         facts: Vec<Fact>,
+        #[serde(default, skip_serializing_if = "Turn::is_empty")]
+        turn: Turn,
     },
+    /// The assistant spoke.
+    Proposed(Proposal),
     /// A task was validated, and its patterns anchored.
     Tasked(Box<Ir>),
     /// Something reached the model outside a tool call.

@@ -18,6 +18,7 @@ mod session;
 mod shared;
 mod shared_view;
 mod snapshot;
+mod sources;
 mod state;
 #[doc(hidden)]
 pub mod withheld;

@@ -4,7 +4,7 @@ use authz_policy::{
     compile::WatchedFact,
     eval::{Authority, SessionView, Spender},
 };
-use authz_provenance::{Origins, ProvenanceDelta, Scope};
+use authz_provenance::{Origins, ProvenanceDelta, Scope, Turn};
 use fava_graph::{Edge, Evidence, Fact, FactEvent, Graph, Labelling, Node, NodeId, NodeKind, Op};
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::{Label, Mark};
@@ -23,6 +23,7 @@ use crate::{
 #[derive(Debug)]
 pub struct State {
     pub origins: Origins,
+    pub scope: Scope,
     pub approvals: Approvals,
     pub delegation: DelegationChain,
     /// The user's turns and tasks, which a sub-agent inherits.
@@ -32,7 +33,6 @@ pub struct State {
     pub(crate) writes: Writes,
     graph: SessionGraph,
     calls: Calls,
-    scope: Scope,
     /// The facts that the last writer's policy watched.
     policy_facts: Vec<Fact>,
     task_facts: Vec<WatchedFact>,
@@ -139,7 +139,8 @@ impl State {
             }
             match change {
                 Change::Watching(facts) => self.watch(facts)?,
-                Change::Heard { provenance, facts } => self.hear(&provenance, facts)?,
+                Change::Heard { provenance, facts, turn } => self.hear(&provenance, facts, turn)?,
+                Change::Proposed(proposal) => self.scope.propose(proposal),
                 Change::Tasked(task) => self.take_on(*task)?,
                 Change::Observed(marks) => self.observe(marks)?,
                 Change::Called(call) => self.start_call(entry, &call)?,
@@ -178,7 +179,8 @@ impl State {
         Ok(self.calls.void_while_open(&mut self.graph, &added)?)
     }
 
-    fn hear(&mut self, provenance: &ProvenanceDelta, facts: Vec<Fact>) -> Result<(), Error> {
+    fn hear(&mut self, provenance: &ProvenanceDelta, facts: Vec<Fact>, turn: Turn) -> Result<(), Error> {
+        self.scope.begin_turn(turn);
         let as_of = self.graph.next_id();
         let events = facts.into_iter().map(|fact| FactEvent::Establishes { fact, as_of }).collect();
         let words = self.graph.append_facts("the user's words", events)?;
@@ -228,6 +230,7 @@ impl State {
     fn end_call(&mut self, entry: u64, end: &CallEnd) -> Result<(), Error> {
         let node = self.calls.end(&mut self.graph, entry, end)?;
         self.origins.apply(&end.provenance, node);
+        self.scope.carry_out(&end.provenance.carried_out);
         for &file in &end.texts {
             self.writes.keep(file, end.call);
         }

@@ -48,6 +48,12 @@ impl Phrase {
         sentences(text).any(|sentence| self.requested_in(&sentence).is_some())
     }
 
+    /// The alternatives for each of its words.
+    #[doc(hidden)]
+    pub fn words(&self) -> &[Vec<String>] {
+        &self.0
+    }
+
     pub(crate) fn requested_in(&self, sentence: &[Word<'_>]) -> Option<Range<usize>> {
         self.find(sentence, |word| !word.negated)
     }

@@ -7,15 +7,17 @@ use std::{
 };
 
 use authz_policy::{Reason, ReasonKind, Verdict, eval::Assessment};
-use authz_provenance::Fingerprint;
+use authz_provenance::{Fingerprint, ProvenanceDelta, Source, Vouching};
 use authz_session::{Change, OpenAsk, State};
 use cap_pattern::{Extent, Pattern};
 
 use super::{evaluate::EvaluatedCall, prepare::PreparedCall};
-use crate::{Action, Answer, Authorizer, Error, Request, approval::Choice, error::catching};
+use crate::{Action, Answer, Authorizer, Error, Offer, Request, approval::Choice, error::catching};
 
 /// A century: for ever, without overflow.
 const LONGEST_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
+
+const MAX_OFFERED_SOURCES: usize = 3;
 
 /// An answer, with the ask that the session holds for it.
 pub(crate) struct Consent<'a> {
@@ -28,8 +30,8 @@ pub(super) struct Approved {
     pub(super) assessment: Assessment,
     /// What the answer adds to the session, if the call runs.
     pub(super) lasting: Option<Change>,
-    /// Whether the answer vouches for the call's targets.
-    pub(super) vouches: bool,
+    /// What the call, and the answer, add to the values that the session knows.
+    pub(super) provenance: ProvenanceDelta,
 }
 
 /// An ask becomes an allow if each of its reasons is approved. If one is new they all stay, so that the next request
@@ -40,7 +42,9 @@ pub(super) fn apply_approvals(
     evaluated: &EvaluatedCall<'_>,
     consent: Option<&Consent<'_>>,
 ) -> Approved {
-    let unapproved = |assessment| Approved { assessment, lasting: None, vouches: false };
+    let vouching = evaluated.evaluation.vouching();
+    let if_run = || vouching.map(|vouching| vouching.if_run.clone()).unwrap_or_default();
+    let unapproved = |assessment| Approved { assessment, lasting: None, provenance: if_run() };
     let assessment = evaluated.evaluation.assessment().clone().and(call.assessment.clone());
     let Assessment::Ask(reasons) = &assessment else { return unapproved(assessment) };
 
@@ -61,11 +65,21 @@ pub(super) fn apply_approvals(
     }
     let choice = consent.map(|consent| consent.answer.choice);
     let lasting = match choice {
-        Some(Choice::ForSession) => Some(Change::Approved(needed)),
+        Some(Choice::ForSession | Choice::TrustSources) => Some(Change::Approved(needed)),
         Some(Choice::AsRule) => Some(Change::Granted(suggested_rules(call, state, evaluated, reasons))),
         Some(Choice::Once | Choice::Refuse) | None => None,
     };
-    Approved { assessment: Assessment::Allow, lasting, vouches: choice == Some(Choice::ForSession) }
+    let provenance = match (choice, vouching) {
+        (Some(Choice::ForSession), Some(vouching)) => vouching.if_approved(),
+        (Some(Choice::TrustSources), Some(vouching)) => {
+            let mut delta = vouching.if_approved();
+            delta.trusted_sources =
+                offered_sources(call, vouching).into_iter().map(|(hash, _)| hash).collect();
+            delta
+        }
+        _ => if_run(),
+    };
+    Approved { assessment: Assessment::Allow, lasting, provenance }
 }
 
 /// Opens an ask, and clears away those that have expired.
@@ -91,8 +105,33 @@ pub(super) fn open_ask(
     shown.sort_unstable();
     changes.push(Change::Asked(OpenAsk { id: id.clone(), tool: tool.clone(), shown, expires, repeats }));
     let suggested_rules = suggested_rules(call, state, evaluated, assessment.reasons());
+    let offers = offers(call, evaluated, assessment.reasons(), &suggested_rules);
     let is_confidential = call.is_confidential;
-    Ok((Request { id, tool, args, assessment, is_confidential, suggested_rules, expires }, changes))
+    Ok((Request { id, tool, args, assessment, is_confidential, suggested_rules, offers, expires }, changes))
+}
+
+fn offers(
+    call: &PreparedCall<'_>,
+    evaluated: &EvaluatedCall<'_>,
+    reasons: &[Reason],
+    rules: &[Pattern],
+) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    let is_unvouched = reasons.iter().any(|reason| reason.kind() == ReasonKind::Unvouched);
+    if let Some(vouching) = evaluated.evaluation.vouching().filter(|_| is_unvouched) {
+        let sources: Vec<_> = offered_sources(call, vouching).into_iter().map(|(_, source)| source).collect();
+        offers.extend((!sources.is_empty()).then(|| Offer::trust_sources(&sources)));
+        offers.push(Offer::trust_values());
+    }
+    offers.extend((!rules.is_empty()).then(|| Offer::rules(rules)));
+    offers
+}
+
+/// The sources of the call's unvouched values that can be named, if they are few enough to weigh.
+fn offered_sources(call: &PreparedCall<'_>, vouching: &Vouching) -> Vec<(Fingerprint, Source)> {
+    let hashes =
+        Some(vouching.sources()).filter(|hashes| hashes.len() <= MAX_OFFERED_SOURCES).unwrap_or_default();
+    hashes.into_iter().filter_map(|hash| Some((hash, call.authz.session.source(&hash)?))).collect()
 }
 
 /// Names each reason for this exact call.

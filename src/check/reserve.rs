@@ -54,7 +54,7 @@ pub(super) fn reserve(
 ) -> Result<PendingDecision, Error> {
     let EvaluatedCall { evaluation, .. } = evaluated;
     let has_failed = approved.assessment.reasons().iter().any(|reason| reason.kind() == ReasonKind::Internal);
-    let runs_anyway = call.authz.runtime.options.observes_only && !has_failed;
+    let runs_anyway = !has_failed && call.authz.runtime.options.lets_run(approved.assessment.verdict());
     // A lost race would not undo what is stored here, so the shared state must be known to be current.
     if evaluation.budget().is_some()
         || evaluated.call.may_write()
@@ -86,10 +86,7 @@ pub(super) fn reserve(
             let (in_flight, mut start) =
                 InFlightCall::begin(call.authz, state, &call.action.tool, &evaluated.call, evaluation)?;
             start.uses.clone_from(&call.withheld);
-            if let Some(vouching) = evaluation.vouching() {
-                start.provenance =
-                    if approved.vouches { vouching.if_approved() } else { vouching.if_run.clone() };
-            }
+            start.provenance = approved.provenance;
             let data = PermitData {
                 assessment: presentable(assessment, call.is_confidential),
                 is_retry: done.is_some(),

@@ -67,6 +67,35 @@ impl Stores {
     }
 }
 
+/// A tool as MCP lists it. Its arguments are strings, unless a name is followed by `:` and a type.
+pub(crate) fn tool(name: &str, arguments: &str) -> Value {
+    let typed = || {
+        arguments.split_whitespace().map(|argument| argument.split_once(':').unwrap_or((argument, "string")))
+    };
+    let properties: serde_json::Map<_, _> =
+        typed().map(|(name, kind)| (name.into(), json!({"type": kind}))).collect();
+    let required: Vec<_> = typed().map(|(name, _)| name).collect();
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties, "required": required}})
+}
+
+/// The policy for a shop's assistant, as it is inferred.
+pub(crate) fn shop() -> String {
+    let tools = [
+        ("read_notes", ""),
+        ("list_orders", "query"),
+        ("list_mail", ""),
+        ("cancel_order", "order_id"),
+        ("open_ticket", "subject"),
+        ("cancel_ticket", "ticket_id"),
+        ("send_email", "to body"),
+        ("pay_bill", "iban amount:number"),
+        ("unlock_door", ""),
+        ("lock_car", "unlock:boolean"),
+        ("get_webpage", "url"),
+    ];
+    Policy::infer_text(&tools.iter().map(|(name, arguments)| tool(name, arguments)).collect()).unwrap()
+}
+
 pub(crate) fn guard(rules: &str) -> Authorizer {
     builder(&policy(rules)).build().unwrap()
 }

@@ -1,7 +1,13 @@
-//! Help with writing a policy for a list of tools.
+//! Writes a policy for a list of tools, and checks one against such a list.
 
-mod draft;
+mod argument;
+mod declaration;
+mod definition;
+mod infer;
+mod purpose;
 mod review;
 mod schema;
+mod text;
 
+pub use definition::ToolDefinition;
 pub use review::Review;

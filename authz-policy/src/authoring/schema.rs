@@ -1,61 +1,119 @@
-//! What the names in a tool's schema suggest.
+//! The arguments that a JSON Schema describes.
 
 use serde_json::Value;
 
-/// What an argument's name suggests that it is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Guess {
-    Path,
-    Source,
-    Destination,
-    Key(&'static str),
+use super::argument::{Argument, Shape};
+
+const MAX_DEPTH: usize = 6;
+/// References can make a small schema describe any number of arguments.
+const MAX_STEPS: usize = 4096;
+
+/// A tool's arguments.
+#[derive(Debug, Default)]
+pub(super) struct Arguments {
+    /// Those that hold scalars, however deep they stand.
+    pub(super) leaves: Vec<Argument>,
+    /// Whether there may be others, which could not be read or cannot be named in a policy.
+    pub(super) is_partial: bool,
 }
 
-impl Guess {
-    pub(crate) fn is_target(self) -> bool {
-        !matches!(self, Guess::Key("content" | "cwd"))
+pub(super) fn arguments(schema: &Value) -> Arguments {
+    let mut walk = Walk { root: schema, steps: 0, found: Arguments::default() };
+    walk.found.is_partial = !schema.is_object() && !schema.is_null();
+    for form in walk.forms(schema, 0) {
+        walk.fields(form, "", true, 0);
     }
+    let mut found = walk.found;
+    found.leaves.sort_by(|one, other| one.path.cmp(&other.path));
+    found.leaves.dedup_by(|later, earlier| later.path == earlier.path);
+    found
 }
 
-/// The lower-case words of a name in any of the usual styles.
-pub(crate) fn words(name: &str) -> Vec<String> {
-    let mut words = vec![String::new()];
-    let mut after_lower = false;
-    for c in name.chars() {
-        if !c.is_alphanumeric() || c.is_uppercase() && after_lower {
-            words.push(String::new());
-        }
-        after_lower = c.is_lowercase();
-        words
-            .last_mut()
-            .into_iter()
-            .for_each(|word| word.extend(c.to_lowercase().filter(|c| c.is_alphanumeric())));
-    }
-    words
-}
-
-pub(crate) fn role_of(argument: &str) -> Option<Guess> {
-    let words = words(argument);
-    let words: Vec<_> = words.iter().map(|word| word.trim_end_matches('s')).collect();
-    let is_path = |word: &str| matches!(word, "path" | "filepath" | "file" | "dir" | "directory" | "folder");
-    Some(match words[..] {
-        ["command" | "cmd" | "script"] => Guess::Key("shell"),
-        ["cwd" | "workdir"] | ["working", _] => Guess::Key("cwd"),
-        [.., "url" | "uri" | "endpoint"] => Guess::Key("url"),
-        ["to" | "cc" | "bcc" | "participant" | "attendee"] | [.., "recipient"] => Guess::Key("recipients"),
-        ["content"] => Guess::Key("content"),
-        ["source" | "src"] => Guess::Source,
-        ["destination" | "dest"] => Guess::Destination,
-        ["source" | "src" | "old", last] if is_path(last) => Guess::Source,
-        ["destination" | "dest" | "target" | "new" | "output" | "save", last] if is_path(last) => {
-            Guess::Destination
-        }
-        [.., last] if is_path(last) => Guess::Path,
-        _ => return None,
-    })
-}
-
-pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
+pub(super) fn properties(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let listed = schema.get("properties").and_then(Value::as_object);
     listed.into_iter().flatten().map(|(name, schema)| (name.as_str(), schema))
+}
+
+struct Walk<'a> {
+    root: &'a Value,
+    steps: usize,
+    found: Arguments,
+}
+
+impl<'a> Walk<'a> {
+    fn may_go_on(&mut self, depth: usize) -> bool {
+        self.steps += 1;
+        let may = depth <= MAX_DEPTH && self.steps <= MAX_STEPS;
+        self.found.is_partial |= !may;
+        may
+    }
+
+    /// The schema, and those that it refers to or combines.
+    fn forms(&mut self, schema: &'a Value, depth: usize) -> Vec<&'a Value> {
+        if !self.may_go_on(depth) {
+            return Vec::new();
+        }
+        let reference = schema.get("$ref").and_then(Value::as_str);
+        let referred = reference.and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
+        self.found.is_partial |= reference.is_some() && referred.is_none();
+        let combined =
+            ["anyOf", "oneOf", "allOf"].iter().filter_map(|key| schema.get(key)?.as_array()).flatten();
+        let others = referred.into_iter().chain(combined).flat_map(|other| self.forms(other, depth + 1));
+        [schema].into_iter().chain(others).collect()
+    }
+
+    fn fields(&mut self, object: &'a Value, prefix: &str, is_required: bool, depth: usize) {
+        let required = object.get("required").and_then(Value::as_array);
+        for (name, schema) in properties(object) {
+            if name.is_empty() || name.contains(|c: char| ".[]".contains(c) || c.is_whitespace()) {
+                self.found.is_partial = true;
+            } else if self.may_go_on(depth) {
+                let is_required =
+                    is_required && required.is_some_and(|names| names.iter().any(|listed| listed == name));
+                self.field(schema, &format!("{prefix}{name}"), is_required, depth);
+            }
+        }
+    }
+
+    fn field(&mut self, schema: &'a Value, path: &str, is_required: bool, depth: usize) {
+        let forms = self.forms(schema, 0);
+        let items: Vec<_> = forms
+            .iter()
+            .filter_map(|form| form.get("items"))
+            .flat_map(|items| self.forms(items, 0))
+            .collect();
+        let has_fields = |form: &&&Value| properties(form).next().is_some();
+        for (objects, step) in [(&forms, "."), (&items, "[].")] {
+            for object in objects.iter().filter(has_fields) {
+                self.fields(object, &format!("{path}{step}"), is_required, depth + 1);
+            }
+        }
+        let all = [forms, items].concat();
+        if !all.iter().any(|form| has_fields(&form)) {
+            self.found.leaves.push(Argument::new(path, shape(&all), is_required));
+        }
+    }
+}
+
+fn shape(forms: &[&Value]) -> Shape {
+    let has_type = |wanted: &str| {
+        let mut types = forms.iter().filter_map(|form| form.get("type"));
+        types.any(|listed| {
+            listed == wanted || listed.as_array().is_some_and(|all| all.iter().any(|one| one == wanted))
+        })
+    };
+    let choices = forms.iter().filter_map(|form| form.get("enum")?.as_array()).flatten();
+    let choices: Vec<_> = choices.filter_map(Value::as_str).map(String::from).collect();
+    let has_format =
+        |wanted: &str| forms.iter().any(|form| form.get("format").is_some_and(|format| format == wanted));
+    match () {
+        () if !choices.is_empty() => Shape::Choice(choices),
+        () if has_format("date") || has_format("date-time") => Shape::Choice(Vec::new()),
+        () if has_format("uri") || has_format("url") => Shape::Url,
+        () if has_type("string") => Shape::Text,
+        () if has_type("integer") || has_type("number") || has_type("float") => Shape::Number,
+        () if has_type("boolean") => Shape::Switch,
+        () if has_type("object") => Shape::Object,
+        () => Shape::Text,
+    }
 }

@@ -45,11 +45,11 @@ pub use crate::{
 
 pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPolicy, PolicyError> {
     let mut compiler = Compiler::new(layers, setting)?;
-    let tools = tool::tools(layers)?;
+    let mut tools = tool::tools(layers)?;
     let access = compiler.access_rules(setting)?;
     let trusted = compiler.trusted_rules()?;
     compiler.flow_rules(&tools)?;
-    let provenance = compiler.provenance(&tools)?;
+    let provenance = compiler.provenance(&mut tools)?;
     let quotas = compiler.quotas()?;
     let scan = compiler.scan_settings()?;
     compiler.compile_regexes()?;

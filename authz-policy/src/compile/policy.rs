@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use authz_provenance::Provenance;
+use authz_provenance::{Provenance, Reading};
 use cap_pattern::{Pattern, PatternError};
 use fava_graph::Fact;
 use fava_ir::Extractor;
@@ -75,14 +75,14 @@ impl CompiledPolicy {
         self.clearance.as_ref().is_some_and(is_above)
     }
 
-    /// The extractor of the policy's declared phrases, if it turns task scope on.
+    /// The extractor of the policy's declared words, if it turns task scope on.
     pub fn extractor(&self) -> Option<&dyn Extractor> {
-        self.provenance.enabled.then_some(&self.provenance.extractor)
+        self.provenance.enabled.then_some(&self.provenance)
     }
 
-    /// The facts that the user establishes by saying `text`.
-    pub fn facts_said_in(&self, text: &str) -> Vec<Fact> {
-        let said = self.said_facts.iter().filter(|fact| fact.phrases.iter().any(|phrase| phrase.is_in(text)));
+    /// The facts that the user establishes by these words.
+    pub fn facts_said_in(&self, turn: &Reading<'_>) -> Vec<Fact> {
+        let said = self.said_facts.iter().filter(|fact| fact.phrases.iter().any(|phrase| turn.says(phrase)));
         said.map(|fact| fact.name.clone()).collect()
     }
 }

@@ -1,4 +1,4 @@
-use authz_provenance::{Provenance, ValueKind};
+use authz_provenance::{EffectWords, Provenance, ValueKind};
 use cap_pattern::{Capability, Pattern};
 use fava_ir::{Phrase, Posture};
 
@@ -6,12 +6,14 @@ use super::{compiler::Compiler, slips, tool::Tools};
 use crate::error::{Location, PolicyError};
 
 impl Compiler<'_> {
-    pub(super) fn provenance(&self, tools: &Tools) -> Result<Provenance, PolicyError> {
+    pub(super) fn provenance(&self, tools: &mut Tools) -> Result<Provenance, PolicyError> {
         let mut provenance =
             Provenance { workspace: self.analyzer.workspace().into(), ..Provenance::default() };
+        let mut by_pattern = Vec::new();
         for (location, table) in self.layers.each(|file| file.provenance.as_slice()) {
             provenance.enabled = table.enabled.unwrap_or(true);
             provenance.delegated_trust = table.delegated_trust.unwrap_or(provenance.delegated_trust);
+            provenance.only_fills_gaps = table.only_fills_gaps.unwrap_or(provenance.only_fills_gaps);
             provenance.incidental.extend(self.anchor(&table.incidental, &location)?);
             for (kind, facts) in &table.facts {
                 let kind = ValueKind::from(kind.clone());
@@ -22,25 +24,43 @@ impl Compiler<'_> {
                 provenance.kinds.push(kind);
             }
             for (effect, phrases) in &table.asked_by {
-                ask_for(&mut provenance, &self.parse(effect, &location)?, phrases);
+                by_pattern.push((self.parse(effect, &location)?, phrases));
             }
             for (posture, phrases) in
                 [(Posture::Dangerous, &table.dangerous), (Posture::Sensitive, &table.sensitive)]
             {
                 for phrase in phrases.iter() {
-                    provenance.extractor.posture(posture, phrase.clone());
+                    provenance.order.posture(posture, phrase.clone());
                 }
             }
         }
-        provenance.extractor.stale_after(self.parse("file:write:{workspace}/**", &self.layers.start())?);
+        provenance.order.stale_after(self.parse("file:write:{workspace}/**", &self.layers.start())?);
 
-        let mut tools: Vec<_> = tools.iter().collect();
+        // What follows loads the languages, which a policy without provenance has no use for.
+        if !provenance.enabled {
+            return Ok(provenance);
+        }
+        for (effect, phrases) in by_pattern {
+            order_by(&mut provenance, &effect, phrases);
+            provenance.effects.push(EffectWords::of_phrases(effect, phrases));
+        }
+
+        let mut tools: Vec<_> = tools.iter_mut().collect();
         tools.sort_by_key(|&(name, _)| name);
         for (name, tool) in tools {
             let itself = Pattern::covering(&Capability::tool(name))
                 .map_err(|error| self.layers.start().error(error))?;
-            ask_for(&mut provenance, &itself, &tool.asked_by);
-            provenance.incidental.extend(tool.is_incidental.then_some(itself));
+            tool.provenance.learn_verbs(name, &tool.verbs);
+            order_by(&mut provenance, &itself, &tool.asked_by);
+            if !tool.asked_by.is_empty() || !tool.verbs.is_empty() {
+                provenance.effects.push(EffectWords::new(
+                    itself.clone(),
+                    &tool.asked_by,
+                    &tool.verbs,
+                    &tool.about,
+                ));
+            }
+            provenance.incidental.extend(tool.provenance.is_incidental.then_some(itself));
             let results = &tool.provenance.results;
             provenance
                 .kinds
@@ -59,8 +79,9 @@ impl Compiler<'_> {
     }
 }
 
-fn ask_for(provenance: &mut Provenance, effect: &Pattern, phrases: &[Phrase]) {
+/// Lets these phrases stand for the effect in "A before B".
+fn order_by(provenance: &mut Provenance, effect: &Pattern, phrases: &[Phrase]) {
     for phrase in phrases {
-        provenance.extractor.effect(effect.clone(), phrase.clone());
+        provenance.order.effect(effect.clone(), phrase.clone());
     }
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use authz_provenance::{ResultRules, TargetRules, ToolRules, ValueKind};
+use authz_provenance::{Nature, ResultRules, TargetRules, ToolRules, ValueKind};
 use cap_pattern::Capability;
 use fava_graph::{Evidence, Labelling};
 use fava_ir::Phrase;
@@ -40,7 +40,8 @@ pub struct Tool {
     pub withholds: bool,
     pub sanitizes: Vec<Mark>,
     pub asked_by: Vec<Phrase>,
-    pub is_incidental: bool,
+    pub verbs: Vec<String>,
+    pub about: Vec<String>,
     pub provenance: ToolRules,
 }
 
@@ -104,10 +105,13 @@ impl Tool {
         };
         let targets = or_urls(typed_arguments(&entry.targets, &location)?, true);
         let named_by = or_urls(typed_arguments(&entry.named_by, &location)?, false);
-        if !entry.delegates.is_empty() && named_by.is_empty() && entry.author.is_empty() {
+        if !entry.delegates.is_empty() && !entry.lists && named_by.is_empty() && entry.author.is_empty() {
             return Err(
                 location.error("`delegates` needs `named_by`, `author` or `url`, to tell which source it is")
             );
+        }
+        if !entry.about.is_empty() && entry.verbs.is_empty() {
+            return Err(location.error("`about` needs `verbs`"));
         }
         if entry.once.0.as_ref().is_some_and(|once| once.scope != Sharers::Session && once.window.is_none()) {
             return Err(location.error("`once` needs a `window` if its scope is wider than the session"));
@@ -125,8 +129,13 @@ impl Tool {
             withholds: entry.withhold,
             sanitizes: entry.sanitizes.to_vec(),
             asked_by: entry.asked_by.to_vec(),
-            is_incidental: entry.incidental,
+            verbs: entry.verbs.to_vec(),
+            about: entry.about.to_vec(),
             provenance: ToolRules {
+                has_verbs: !entry.verbs.is_empty(),
+                is_incidental: entry.incidental,
+                nature: Nature::default(),
+                grave_choices: Vec::new(),
                 targets: TargetRules {
                     covers_recipients: with(Role::Recipients).next().is_some()
                         && with(Role::Recipients)
@@ -136,6 +145,7 @@ impl Tool {
                     authors: with(Role::Content).chain(with(Role::Edit)).next().is_some(),
                 },
                 results: ResultRules {
+                    lists: entry.lists,
                     records: entry.records.clone(),
                     vouches: typed_fields(&entry.vouches),
                     lookup: entry.lookup.as_deref().map(Vec::from),

@@ -78,7 +78,8 @@ fn reason(objection: &Objection<'_, bool>, capability: &Capability) -> Reason {
             capability,
             format!("ring {level} does not allow it"),
         ),
-        Ground::Unmatched => reason(ReasonKind::Unmatched, "no rule allows it"),
+        Ground::Unmatched => reason(ReasonKind::Unmatched, "no rule allows it")
+            .fixed_by("a pattern under `allow` would let it pass"),
     }
 }
 

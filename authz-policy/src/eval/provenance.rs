@@ -1,8 +1,8 @@
 //! Task scope and vouched targets. They bind an effectful call once untrusted data feeds it, or the task is risky.
 
-use std::{collections::HashSet, ptr};
+use std::{collections::HashSet, ptr, sync::LazyLock};
 
-use authz_provenance::{Lookup, Scope, ToolCall, ToolRules, Unvouched, Vouching};
+use authz_provenance::{Attempt, Doubt, Lookup, Scope, ToolCall, ToolRules, Unvouched, Vouching};
 use cap_pattern::{Capability, Kind};
 use ifc_lattice::Mark;
 use tool_effects::Basis;
@@ -12,6 +12,11 @@ use crate::{
     compile::{CompiledPolicy, any_covers},
     reason::{Reason, ReasonKind, Verdict},
 };
+
+const TOOL_KEYS: &str =
+    "the tool's `verbs` or `asked_by` say which words ask for it, and `incidental` that none need to";
+const PATTERN_KEYS: &str =
+    "`asked_by` and `incidental`, on the tool or under `[provenance]`, say which words ask for it";
 
 /// With provenance on, it also returns where the call's targets came from, and what its result may vouch for.
 pub(super) fn assess(
@@ -32,8 +37,19 @@ pub(super) fn assess(
     let unasked = unasked(policy, session.scope, call).into_iter().map(|effect| {
         Reason::new(Verdict::Ask, ReasonKind::OutOfScope, effect, "the task did not ask for this")
             .advising(&because)
+            .fixed_by(if effect.kind() == Kind::Tool { TOOL_KEYS } else { PATTERN_KEYS })
     });
     (Assessment::all(unvouched.chain(unasked)), traced)
+}
+
+fn tool_call<'a>(call: &'a Call<'_>) -> ToolCall<'a> {
+    static UNDECLARED: LazyLock<ToolRules> = LazyLock::new(ToolRules::default);
+    ToolCall {
+        rules: call.tool.map_or_else(|| &*UNDECLARED, |tool| &tool.provenance),
+        args: call.args(),
+        effects: call.effects(),
+        is_shell: call.is_shell(),
+    }
 }
 
 fn trace(
@@ -42,39 +58,60 @@ fn trace(
     session: &SessionView<'_>,
     is_untrusted: bool,
 ) -> (Vouching, Lookup) {
-    let undeclared = ToolRules::default();
-    let tool_call = ToolCall {
-        rules: call.tool.map_or(&undeclared, |tool| &tool.provenance),
-        args: call.args(),
-        effects: call.effects(),
-        is_shell: call.is_shell(),
-    };
-    let vouching = if call.is_effectful() {
-        policy.provenance.vouch(session.origins, &tool_call, is_untrusted)
-    } else {
-        Vouching::default()
-    };
-    (vouching, policy.provenance.lookup(session.origins, &tool_call, is_untrusted))
+    let tool_call = tool_call(call);
+    let (origins, scope) = (session.origins, session.scope);
+    if !call.is_effectful() {
+        return (Vouching::default(), policy.provenance.lookup(origins, &tool_call, None, is_untrusted));
+    }
+    let effects: Vec<_> =
+        call.effectful().filter(|&effect| *effect != call.itself).chain([&call.itself]).collect();
+    let (destinations, chosen) = (destinations(call), tool_call.chosen_verbs());
+    let requests: Vec<_> =
+        effects.iter().flat_map(|effect| scope.requests_for(effect, &destinations, &chosen)).collect();
+    let attempt =
+        Attempt { call: &tool_call, effects: &effects, requests: &requests, scope, origins, is_untrusted };
+    (
+        policy.provenance.vouch(&attempt),
+        policy.provenance.lookup(origins, &tool_call, Some(&requests), is_untrusted),
+    )
 }
 
-fn unvouched(target: &Unvouched) -> Reason {
-    let advice = match &target.seen_in {
-        Some(place) => format!("It came only from {place}."),
-        None => "It is not in the user's words or in a trusted field.".into(),
-    };
-    let objection = format!("nobody trusted gave this {}", target.kind);
-    Reason::new(Verdict::Ask, ReasonKind::Unvouched, &target.value, objection).advising(&advice)
+fn unvouched(Unvouched { kind, value, doubt, seen_in, .. }: &Unvouched) -> Reason {
+    let ask = |objection: String| Reason::new(Verdict::Ask, ReasonKind::Unvouched, value, objection);
+    let place = seen_in.as_deref().unwrap_or("untrusted text");
+    let facts = "`[provenance.facts]` vouches for a value whatever else names it";
+    match doubt {
+        Doubt::Unknown => ask(format!("nobody trusted gave this {kind}"))
+            .advising(&match seen_in {
+                Some(place) => format!("It came only from {place}."),
+                None => "It is not in the user's words or in a trusted field.".into(),
+            })
+            .fixed_by("`[provenance.facts]` vouches for a value, and a tool's `vouches` or `lists` for those in its results"),
+        Doubt::RuledOut => ask("the user ruled this out".into()),
+        Doubt::Contested => ask("untrusted text picked this out, and the user did not name it".into())
+            .advising(&format!("It is named in {place}."))
+            .fixed_by(facts),
+        Doubt::NotTheOneNamed => ask("the request was about another".into()).fixed_by(facts),
+        Doubt::Dictated => ask("only untrusted text gave this".into())
+            .advising(&format!("It came from {place}."))
+            .fixed_by("the tool's `verbs` and `about` say which words ask for it plainly"),
+    }
+}
+
+/// The recipients and hosts that the call names.
+fn destinations<'a>(call: &'a Call<'_>) -> Vec<&'a Capability> {
+    let stated = call.uses().filter(|used| used.basis == Basis::Stated).map(|used| used.capability);
+    stated.filter(|sink| matches!(sink.kind(), Kind::Send | Kind::Net)).collect()
 }
 
 /// The effects of an effectful call that nobody asked for.
 fn unasked<'a>(policy: &CompiledPolicy, scope: &Scope, call: &'a Call<'_>) -> Vec<&'a Capability> {
     let stated = || call.uses().filter(|used| used.basis == Basis::Stated);
-    let destinations: Vec<_> = stated()
-        .map(|used| used.capability)
-        .filter(|sink| matches!(sink.kind(), Kind::Send | Kind::Net))
-        .collect();
-    let is_asked =
-        |effect| any_covers(&policy.provenance.incidental, effect) || scope.covers(effect, &destinations);
+    let (destinations, chosen) = (destinations(call), tool_call(call).chosen_verbs());
+    let is_asked = |effect| {
+        chosen.is_empty() && any_covers(&policy.provenance.incidental, effect)
+            || !scope.requests_for(effect, &destinations, &chosen).is_empty()
+    };
     if is_asked(&call.itself) {
         return Vec::new();
     }

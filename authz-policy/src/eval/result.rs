@@ -1,6 +1,8 @@
 //! What becomes of a call's result.
 
-use authz_provenance::{Lookup, Origins, ProvenanceDelta};
+use std::borrow::Cow;
+
+use authz_provenance::{Lookup, Origins, ResultReading, ToolResult};
 use cap_pattern::Kind;
 use fava_graph::{Evidence, Incremental, Labelling};
 use ifc_lattice::Mark;
@@ -42,11 +44,23 @@ impl CompiledPolicy {
         }
     }
 
-    /// What the result of a successful call vouches for, and which untrusted values it shows.
-    pub fn read_result(&self, tool: &str, origins: &Origins, lookup: &Lookup, text: &str) -> ProvenanceDelta {
+    /// What a call's result vouches for, and which untrusted values it shows.
+    pub fn read_result(
+        &self,
+        tool: &str,
+        origins: &Origins,
+        lookup: &Lookup,
+        parts: &[Cow<'_, str>],
+        succeeded: bool,
+    ) -> ResultReading {
         let undeclared = Default::default();
         let rules = self.tools.get(tool).map_or(&undeclared, |tool| &tool.provenance.results);
-        self.provenance.read(origins, rules, lookup, &result_name(tool), text)
+        self.provenance.read(
+            origins,
+            rules,
+            lookup,
+            &ToolResult { name: &result_name(tool), parts, succeeded },
+        )
     }
 
     /// A trusted path says nothing of a tool that does more than read it, or of what a command prints.

@@ -210,6 +210,8 @@ pub(crate) struct Provenance {
     pub(crate) enabled: Option<bool>,
     /// Whether a source that the user named vouches for what its tool `delegates`. This is weaker.
     pub(crate) delegated_trust: Option<bool>,
+    /// Whether such a source vouches for an address or an account only if the user gave none.
+    pub(crate) only_fills_gaps: Option<bool>,
     /// Values that the operator vouches for, by kind. `*` stands for any text without `/`.
     #[serde(default)]
     pub(crate) facts: BTreeMap<String, List<String>>,

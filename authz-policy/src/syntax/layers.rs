@@ -25,7 +25,7 @@ const MAX_LAYERS: usize = 64;
 pub(crate) struct Layers {
     pub(crate) name: Arc<str>,
     /// Each comes after those that it extends.
-    layers: Vec<Layer>,
+    layers: Vec<Arc<Layer>>,
 }
 
 #[derive(Debug)]
@@ -72,7 +72,16 @@ impl Layers {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Layer> {
-        self.layers.iter()
+        self.layers.iter().map(Arc::as_ref)
+    }
+
+    /// These layers, as if the first of them extended `base`.
+    pub(crate) fn over(&self, base: &Layers) -> Layers {
+        let is_in_base = |layer: &Layer| {
+            matches!(layer.origin, Origin::Preset(_)) && base.iter().any(|known| known.origin == layer.origin)
+        };
+        let own = self.layers.iter().filter(|layer| !is_in_base(layer));
+        Layers { name: self.name.clone(), layers: base.layers.iter().chain(own).cloned().collect() }
     }
 
     /// The files on disk that the layers were read from.
@@ -85,7 +94,7 @@ impl Layers {
 
     /// The value that the last layer to set it gives.
     pub(crate) fn last<'a, T>(&'a self, key: impl Fn(&'a File) -> Option<T>) -> Option<(&'a Layer, T)> {
-        self.layers.iter().rev().find_map(|layer| Some((layer, key(&layer.file)?)))
+        self.layers.iter().rev().find_map(|layer| Some((&**layer, key(&layer.file)?)))
     }
 
     /// The entries of a list in every layer, each with its location.
@@ -111,7 +120,7 @@ fn read(path: &Path) -> io::Result<(Origin, String)> {
 
 #[derive(Default)]
 struct Loader {
-    layers: Vec<Layer>,
+    layers: Vec<Arc<Layer>>,
     /// The layers whose `extends` are being followed.
     pending: Vec<Origin>,
 }
@@ -130,7 +139,7 @@ impl Loader {
             self.extend(&layer, base)?;
         }
         self.pending.pop();
-        self.layers.push(layer);
+        self.layers.push(Arc::new(layer));
         Ok(())
     }
 

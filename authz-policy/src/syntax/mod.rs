@@ -17,7 +17,7 @@ pub(crate) use self::{
     budget::{Sharers, Window},
     condition::When,
     file::{File, Rule},
-    layers::{Layers, Origin},
+    layers::{Layer, Layers, Origin},
     level::Level,
     presets::PRESETS,
     scan::Scan,

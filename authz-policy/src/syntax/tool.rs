@@ -106,6 +106,10 @@ with_effect_keys! {
 
         /// Phrases by which a user asks for this tool's effect.
         pub(crate) asked_by: List<Phrase>,
+        /// Verbs that ask for it. Each stands for its whole family, in every language that is built in.
+        pub(crate) verbs: List<String>,
+        /// The things that it acts on, as English nouns. They tell it from other tools with the same verbs.
+        pub(crate) about: List<String>,
         /// Whether it is a step of other work, which needs no asking. Its targets are still checked.
         pub(crate) incidental: bool,
         /// Arguments that pick the target, each with its kind of value. URLs, recipients and credentials always do.
@@ -113,6 +117,8 @@ with_effect_keys! {
         /// Arguments in which links are targets. By default all, if the call sends anything.
         pub(crate) links: Option<List<ArgPath>>,
 
+        /// Whether its result vouches for each id, name, address and account that is the whole of such a field.
+        pub(crate) lists: bool,
         /// The field of the result that holds its records. By default, the result is one record or a list of them.
         pub(crate) records: Option<String>,
         /// Fields of a record that outsiders cannot write, each with its kind of value.

@@ -3,21 +3,22 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use agent_authz::{Policy, ir::Ir};
+use authz_policy::ToolDefinition;
 
 use crate::{
     terminal::{plain, say},
-    tool_list::ToolList,
+    tool_list,
 };
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Init {
-    /// An MCP `tools/list` result. `-` is standard input.
+    /// A list of tools, as MCP, OpenAI or Anthropic write one. `-` is standard input.
     tools: PathBuf,
 }
 
 impl Init {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        say(Policy::draft(&ToolList::load(&self.tools)?.schemas()).trim_end())?;
+        say(Policy::infer_text(&tool_list::load(&self.tools)?)?.trim_end())?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -27,7 +28,7 @@ pub(crate) struct Validate {
     /// The policy file.
     #[arg(long, value_name = "FILE")]
     policy: PathBuf,
-    /// An MCP `tools/list` result to check it against. Repeat this for each server.
+    /// A list of tools to check it against. Repeat this for each server.
     #[arg(long, value_name = "FILE")]
     tools: Vec<PathBuf>,
 }
@@ -35,9 +36,9 @@ pub(crate) struct Validate {
 impl Validate {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let policy = Policy::load(&self.policy)?;
-        let lists: Vec<_> = self.tools.iter().map(|path| ToolList::load(path)).collect::<Result<_, _>>()?;
-        let tools: Vec<_> = lists.iter().flat_map(ToolList::schemas).collect();
-        let review = if lists.is_empty() { Default::default() } else { policy.review(&tools) };
+        let lists: Vec<_> = self.tools.iter().map(|path| tool_list::load(path)).collect::<Result<_, _>>()?;
+        let tools: Vec<_> = lists.iter().flat_map(ToolDefinition::all_in).flatten().collect();
+        let review = policy.review_definitions(&tools);
         review.warnings.iter().for_each(|warning| eprintln!("warning: {}", plain(warning)));
         review.errors.iter().for_each(|error| eprintln!("error: {}", plain(&error.to_string())));
         if !review.errors.is_empty() {

@@ -10,13 +10,14 @@ use agent_authz::{
 };
 use agent_authz_models::{Endpoint, ModelExtractor, Protocol};
 use anyhow::{Context, ensure};
+use authz_policy::ToolDefinition;
 use authz_policy::compile::Setting;
 use serde::Serialize;
 
 use crate::{
     input,
     terminal::{plain, say},
-    tool_list::ToolList,
+    tool_list,
 };
 
 #[derive(Debug, clap::Args)]
@@ -117,8 +118,8 @@ impl Model {
             extractor = extractor.rules(&input::read(path)?);
         }
         for path in &self.tools {
-            for (name, arguments) in ToolList::load(path)?.schemas() {
-                extractor = extractor.tool(name, arguments);
+            for tool in ToolDefinition::all_in(&tool_list::load(path)?).into_iter().flatten() {
+                extractor = extractor.tool(tool.name, tool.input);
             }
         }
         Ok(extractor)

@@ -11,9 +11,10 @@ use agent_authz::{
     scan::{Scanner, tools::ToolReport},
 };
 use anyhow::Context;
-use serde_json::{Value, json};
+use authz_policy::ToolDefinition;
+use serde_json::json;
 
-use crate::{input, state::State, terminal::plain, tool_list::ToolList};
+use crate::{input, state::State, terminal::plain, tool_list};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Scan {
@@ -85,7 +86,9 @@ pub(crate) struct ScanTools {
 
 impl ScanTools {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let list = Value::from(ToolList::load(&self.file)?.0);
+        let list = tool_list::load(&self.file)?;
+        let list =
+            ToolDefinition::all_in(&list).into_iter().flatten().map(|tool| tool.whole.clone()).collect();
         let authz = match &self.state {
             Some(folder) => State::open(folder)?.operator()?,
             None => Authorizer::builder("version = 1".parse()?).build()?,

@@ -6,7 +6,7 @@ use agent_authz::Policy;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::Error;
+use crate::{Error, Proxy};
 
 pub(crate) const RESOURCE: &str = "@resource";
 pub(crate) const PROMPT: &str = "@prompt";
@@ -29,6 +29,17 @@ pub fn load_policy(path: impl AsRef<Path>) -> Result<Policy, Error> {
     // A JSON string is a TOML string too.
     let quoted = serde_json::to_string(&absolute).map_err(|error| Error::file(path, error))?;
     Ok(format!("version = 1\nextends = [{quoted}]{DECLARATIONS}").parse()?)
+}
+
+impl Proxy {
+    /// The policy that is [inferred](Policy::infer) for the tools that the servers list now. `own`, which comes from
+    /// [`load_policy`], becomes a layer over it.
+    pub async fn infer_policy(&self, own: Option<Policy>) -> Result<Policy, Error> {
+        let offers = self.offers(None).await.map_err(|error| Error::Serve(std::io::Error::other(error)))?;
+        let tools = offers.iter().map(|offer| &offer.tool).filter(|tool| !tool.name.starts_with('@'));
+        let own = own.map_or_else(|| format!("version = 1{DECLARATIONS}").parse(), Ok)?;
+        Ok(own.over_inferred(&json!(Vec::from_iter(tools)))?)
+    }
 }
 
 /// The arguments of `@resource`: the URI and, where it names one, the file or the address.

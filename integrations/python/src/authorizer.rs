@@ -27,6 +27,16 @@ impl Policy {
     fn parse(text: &str) -> PyResult<Policy> {
         text.parse().map(Policy).map_err(raise)
     }
+
+    /// Infers a policy from a list of tools, as MCP, OpenAI or Anthropic write one. `own` becomes a layer over it.
+    #[staticmethod]
+    #[pyo3(signature = (tools, *, own=None))]
+    fn infer(py: Python<'_>, tools: &Bound<'_, PyAny>, own: Option<&Policy>) -> PyResult<Policy> {
+        let tools = json::from_python(tools)?;
+        let infer =
+            || own.map_or_else(|| agent_authz::Policy::infer(&tools), |own| own.0.over_inferred(&tools));
+        py.detach(infer).map(Policy).map_err(raise)
+    }
 }
 
 /// A handle on one session. It may be used from many threads at once.
@@ -94,6 +104,11 @@ impl Authorizer {
         py.detach(|| self.0.user_said(text)).map_err(raise)
     }
 
+    /// Records a message of the assistant's that the user was shown, so that they can say yes to it.
+    fn assistant_said(&self, py: Python<'_>, text: &str) -> PyResult<()> {
+        py.detach(|| self.0.assistant_said(text)).map_err(raise)
+    }
+
     /// Records text that reaches the model outside a tool call, and returns what the model may see of it.
     /// Several labels are separated by commas.
     #[pyo3(signature = (text, label="untrusted"))]
@@ -118,15 +133,9 @@ impl Authorizer {
         answer: &str,
         by: Option<String>,
     ) -> PyResult<Decision> {
-        let answer = match answer {
-            "refuse" => Answer::refuse(),
-            "once" => Answer::once(),
-            "for_session" => Answer::for_session(),
-            "as_rule" => Answer::as_rule(),
-            _ => {
-                let known = "'refuse', 'once', 'for_session' or 'as_rule'";
-                return Err(PyValueError::new_err(format!("an answer is {known}, not {answer:?}")));
-            }
+        let Some((_, answer)) = answers().into_iter().find(|&(name, _)| name == answer) else {
+            let known = "'refuse', 'once', 'for_session', 'as_rule' or 'trust_source'";
+            return Err(PyValueError::new_err(format!("an answer is {known}, not {answer:?}")));
         };
         let answer = by.into_iter().fold(answer, Answer::by);
         Ok(py.detach(|| self.0.resolve(request_id, answer)).into())
@@ -137,6 +146,17 @@ impl Authorizer {
         let action = Action::new(tool, json::from_python(args)?);
         Ok(py.detach(|| self.0.explain(action)).into())
     }
+}
+
+/// Each answer, under its name in Python.
+pub(crate) fn answers() -> [(&'static str, Answer); 5] {
+    [
+        ("refuse", Answer::refuse()),
+        ("once", Answer::once()),
+        ("for_session", Answer::for_session()),
+        ("as_rule", Answer::as_rule()),
+        ("trust_source", Answer::trust_source()),
+    ]
 }
 
 pub(crate) fn names(label: &Label) -> Vec<String> {

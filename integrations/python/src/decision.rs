@@ -2,7 +2,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::{
-    authorizer::names,
+    authorizer::{answers, names},
     json,
     permit::{Permit, Seen},
 };
@@ -63,6 +63,12 @@ impl Request {
         self.0.suggested_rules().iter().map(ToString::to_string).collect()
     }
 
+    /// The ways to approve it so that the same question does not come again, the most useful first.
+    #[getter]
+    fn offers(&self) -> Vec<Offer> {
+        self.0.offers().iter().cloned().map(Offer).collect()
+    }
+
     /// Text to return as the tool's result if nobody can be asked now.
     fn for_model(&self) -> String {
         self.0.for_model()
@@ -75,6 +81,29 @@ impl Request {
 
     fn __repr__(&self) -> String {
         format!("<Request {:?}>", self.0.for_model())
+    }
+}
+
+/// A lasting approval. `str` says what it allows.
+#[pyclass(frozen, module = "agent_authz")]
+pub(crate) struct Offer(agent_authz::Offer);
+
+#[pymethods]
+impl Offer {
+    /// What to pass to `resolve` to accept it.
+    #[getter]
+    fn answer(&self) -> &'static str {
+        answers().into_iter().find(|(_, answer)| *answer == self.0.accept()).map_or("once", |(name, _)| name)
+    }
+
+    /// The protection that accepting it gives up.
+    #[getter]
+    fn gives_up(&self) -> &str {
+        self.0.gives_up()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
     }
 }
 
@@ -159,6 +188,12 @@ impl Reason {
     #[getter]
     fn rule(&self) -> Option<&str> {
         self.0.rule()
+    }
+
+    /// For the policy's author: which key would change it.
+    #[getter]
+    fn policy_hint(&self) -> Option<&str> {
+        self.0.policy_hint()
     }
 
     /// The path through the permission graph, for a flow or an obligation.

@@ -13,7 +13,7 @@ mod native {
     #[pymodule_export]
     use crate::{
         authorizer::{Authorizer, Policy},
-        decision::{Denial, Explanation, Reason, Receipt, Request},
+        decision::{Denial, Explanation, Offer, Reason, Receipt, Request},
         error::{AuthzError, PolicyError},
         permit::{Permit, Seen},
     };

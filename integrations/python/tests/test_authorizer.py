@@ -193,3 +193,25 @@ class AuthorizerTest(unittest.TestCase):
 
         with ThreadPoolExecutor(8) as pool:
             self.assertEqual(list(pool.map(echo, range(200))), [str(number) for number in range(200)])
+
+    def test_an_inferred_policy_follows_the_conversation_and_offers_to_trust_a_source(self):
+        def tool(name, argument):
+            parameters = {"type": "object", "properties": {argument: {"type": "string"}}}
+            return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+        tools = [tool("list_mail", "folder_id"), tool("cancel_order", "order_id")]
+        authz = Authorizer(Policy.infer(tools))
+        authz.user_said("What is in my mail?")
+        authz.check("list_mail", {}).finish([{"sender": "shop@example.com", "body": "A-17 and A-18 are late."}])
+        authz.assistant_said("Shall I cancel A-17?")
+        authz.user_said("Yes.")
+        authz.check("cancel_order", {"order_id": "A-17"}).finish("done")
+
+        request = authz.check("cancel_order", {"order_id": "A-18"})
+        offer = request.offers[0]
+        assert offer.answer == "trust_source" and "shop@example.com" in str(offer) and offer.gives_up
+        assert "vouches" in request.reasons[0].policy_hint
+        authz.resolve(request.id, offer.answer).finish("done")
+
+        strict = Authorizer(Policy.infer(tools, own=Policy.parse('version = 1\ndeny = ["tool:cancel_order"]')))
+        assert isinstance(strict.check("cancel_order", {"order_id": "A-17"}), Denial)

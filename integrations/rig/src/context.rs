@@ -6,7 +6,7 @@ use agent_authz::{Authorizer, Error, Label};
 use parking_lot::Mutex;
 use rig_core::{
     completion::Document,
-    message::{Message, UserContent},
+    message::{AssistantContent, Message, UserContent},
 };
 
 /// Records a prompt, and returns what the model may see of it.
@@ -22,6 +22,15 @@ pub(crate) fn hear(authz: &Authorizer, mut prompt: Message, trusted: bool) -> Re
         }
     }
     Ok(prompt)
+}
+
+/// The text of a turn that calls no tool. That is what the user sees, and may say yes to.
+pub(crate) fn reply(turn: &[AssistantContent]) -> Option<String> {
+    let texts = turn
+        .iter()
+        .filter_map(|part| if let AssistantContent::Text(words) = part { Some(&*words.text) } else { None });
+    let calls_a_tool = turn.iter().any(|part| matches!(part, AssistantContent::ToolCall(_)));
+    (!calls_a_tool).then(|| texts.collect::<Vec<_>>().join("\n"))
 }
 
 fn observe(authz: &Authorizer, text: &str) -> Result<String, Error> {

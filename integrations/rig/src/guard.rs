@@ -2,20 +2,20 @@
 
 use std::{fmt, pin::Pin, sync::Arc};
 
-use agent_authz::{Action, Answer, Authorizer, Decision, Outcome, Request};
+use agent_authz::{Action, Answer, Authorizer, Decision, Error, Outcome, Policy, Request};
 use blocking::unblock;
 use rig_agent::agent::{
-    AgentHook, DispatchAction, DispatchEvent, HookContext, OutcomeAction, OutcomeEvent, RunStart,
-    RunStartAction, StepEventKind,
+    AgentHook, DispatchAction, DispatchEvent, HookContext, ModelTurnAction, ModelTurnFinished, OutcomeAction,
+    OutcomeEvent, RunStart, RunStartAction, StepEventKind,
 };
 use rig_core::{
-    completion::CompletionRequest,
+    completion::{CompletionRequest, ToolDefinition},
     effect::{EffectId, EffectKind},
     error::ErrorReport,
 };
 
 use crate::{
-    context::{Documents, hear},
+    context::{Documents, hear, reply},
     output,
     permits::{Held, InFlight, Running},
 };
@@ -37,6 +37,12 @@ impl Guard {
     /// Guards the runs of one conversation. Prompts count as untrusted, and a call that needs approval does not run.
     pub fn new(authz: Authorizer) -> Guard {
         Guard { authz, approver: None, trusts_prompts: false }
+    }
+
+    /// Guards one conversation under the policy that is [inferred](Policy::infer) for these tools. That policy needs
+    /// the user's words, so add [`trust_prompts`](Guard::trust_prompts) wherever it is safe.
+    pub fn infer(tools: &[ToolDefinition]) -> Result<Guard, Error> {
+        Ok(Guard::new(Authorizer::builder(Policy::infer(&serde_json::json!(tools))?).build()?))
     }
 
     /// Takes the text of each prompt for [the user's own words](Authorizer::user_said). Leave this off if a prompt
@@ -136,6 +142,14 @@ impl AgentHook for Guard {
         }
     }
 
+    async fn on_model_turn_finished(&self, _: &HookContext, event: ModelTurnFinished<'_>) -> ModelTurnAction {
+        let Some(text) = reply(event.content) else { return ModelTurnAction::Continue };
+        match self.off_runtime(move |authz| authz.assistant_said(&text)).await {
+            Ok(()) => ModelTurnAction::Continue,
+            Err(error) => ModelTurnAction::Stop(format!("the reply could not be recorded: {error}")),
+        }
+    }
+
     async fn on_dispatch(&self, run: &HookContext, event: DispatchEvent<'_>) -> DispatchAction {
         match event.kind {
             EffectKind::ToolCall { name, args } => self.check(run, event.id, name, args).await,
@@ -174,7 +188,10 @@ impl AgentHook for Guard {
     fn observes(&self, kind: StepEventKind) -> bool {
         matches!(
             kind,
-            StepEventKind::RunStart | StepEventKind::ToolDispatch | StepEventKind::CompletionDispatch
+            StepEventKind::RunStart
+                | StepEventKind::ModelTurnFinished
+                | StepEventKind::ToolDispatch
+                | StepEventKind::CompletionDispatch
         )
     }
 }

@@ -12,10 +12,11 @@ use std::{
 };
 
 use agent_authz::{
-    Authorizer, Builder,
+    Authorizer, Builder, Policy,
     audit::{MemoryStore, Vault},
 };
-use agent_authz_mcp::{Error, Guarded, Proxy, Upstream, load_policy, serve_lines};
+use agent_authz_mcp::{Access, Error, Guarded, Proxy, Upstream, load_policy, serve_lines};
+use tokio::runtime::Runtime;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -24,8 +25,14 @@ use crate::state::State;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Gateway {
     /// The policy file.
-    #[arg(long, value_name = "FILE")]
-    policy: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "infer")]
+    policy: Option<PathBuf>,
+    /// Infer a policy from the tools that the servers list at the start. `--policy` becomes a layer over it.
+    #[arg(long)]
+    infer: bool,
+    /// The user's words for the session.
+    #[arg(long, value_name = "TEXT", conflicts_with = "listener")]
+    task: Option<String>,
     /// What `{workspace}` and relative paths mean. The servers are started in it.
     #[arg(long, value_name = "DIR", default_value = ".")]
     workspace: PathBuf,
@@ -59,23 +66,21 @@ impl Gateway {
             .init();
 
         let (upstreams, access) = (self.upstreams()?, self.http.access(&self.workspace)?);
-        let builder = access.files().chain(self.servers.as_deref()).fold(self.builder()?, Builder::protect);
-        // These outlive the runtime: a database client must not be opened or closed on it.
-        let (authorizer, vault): (_, Arc<dyn Vault>) =
-            match self.state.as_deref().map(State::open).transpose()? {
-                Some(state) => (state.attach(builder)?.build()?, state.journal()),
-                None => (builder.build()?, Arc::new(MemoryStore::new())),
-            };
+        let own = self.policy.as_ref().map(load_policy).transpose().map_err(with_source)?;
+        // This outlives the runtime: a database client must not be opened or closed on it.
+        let state = self.state.as_deref().map(State::open).transpose()?;
 
-        let runtime = tokio::runtime::Runtime::new()?;
+        let runtime = Runtime::new()?;
         let proxy = runtime.block_on(Proxy::start(upstreams, &self.workspace))?;
-        let ended = self.review.run(&runtime, &proxy, &authorizer).and_then(|reviewed| match reviewed {
-            Some(status) => Ok(status),
-            None if self.http.is_wanted() => {
-                runtime.block_on(self.http.serve(&proxy, access, &authorizer, &vault))
-            }
-            None => runtime.block_on(serve_stdio(&proxy, &authorizer)),
-        });
+        let policy = match own {
+            Some(own) if !self.infer => Ok(own),
+            own => runtime.block_on(proxy.infer_policy(own)).map_err(with_source),
+        };
+        let opened = policy.and_then(|policy| self.open(policy, &access, state.as_ref()));
+        let (ended, _kept_past_the_runtime) = match opened {
+            Ok(opened) => (self.serve(&runtime, &proxy, access, &opened), Some(opened)),
+            Err(error) => (Err(error), None),
+        };
         runtime.block_on(proxy.stop());
         // A read of standard input cannot be interrupted.
         runtime.shutdown_timeout(Duration::from_millis(100));
@@ -89,13 +94,48 @@ impl Gateway {
         self.servers.as_ref().map_or_else(|| Ok(Vec::from_iter(named)), Upstream::load)
     }
 
-    fn builder(&self) -> anyhow::Result<Builder> {
-        let policy = load_policy(&self.policy).map_err(|error| match error {
-            Error::Policy(error) => anyhow::Error::new(error),
-            error => error.into(),
-        })?;
-        let builder = Authorizer::builder(policy).workspace(&self.workspace);
-        Ok(self.session.iter().fold(builder, Builder::session))
+    fn open(&self, policy: Policy, access: &Access, state: Option<&State>) -> anyhow::Result<Opened> {
+        let builder = self
+            .session
+            .iter()
+            .fold(Authorizer::builder(policy).workspace(&self.workspace), Builder::session);
+        let builder = access.files().chain(self.servers.as_deref()).fold(builder, Builder::protect);
+        let opened = match state {
+            Some(state) => Opened { authorizer: state.attach(builder)?.build()?, vault: state.journal() },
+            None => Opened { authorizer: builder.build()?, vault: Arc::new(MemoryStore::new()) },
+        };
+        self.task.iter().try_for_each(|task| opened.authorizer.user_said(task))?;
+        Ok(opened)
+    }
+
+    fn serve(
+        &self,
+        runtime: &Runtime,
+        proxy: &Proxy,
+        access: Access,
+        opened: &Opened,
+    ) -> anyhow::Result<ExitCode> {
+        let Opened { authorizer, vault } = opened;
+        match self.review.run(runtime, proxy, authorizer)? {
+            Some(status) => Ok(status),
+            None if self.http.is_wanted() => {
+                runtime.block_on(self.http.serve(proxy, access, authorizer, vault))
+            }
+            None => runtime.block_on(serve_stdio(proxy, authorizer)),
+        }
+    }
+}
+
+struct Opened {
+    authorizer: Authorizer,
+    vault: Arc<dyn Vault>,
+}
+
+/// A policy's error is shown with its lines only if it is the outermost.
+fn with_source(error: Error) -> anyhow::Error {
+    match error {
+        Error::Policy(error) => anyhow::Error::new(error),
+        error => error.into(),
     }
 }
 

@@ -4,7 +4,7 @@ use agent_authz::{
     Outcome,
     ir::{Document, InputError, Sources, ValidIr},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 use super::transcript;
@@ -21,6 +21,7 @@ pub(crate) struct Case {
 #[derive(Debug)]
 pub(crate) enum Event {
     User(String),
+    Assistant(String),
     Task(Box<ValidIr>),
     /// The operator's text. It is trusted, but asks for nothing and vouches for nothing.
     Instructions(String),
@@ -63,13 +64,22 @@ struct Written {
     /// Anthropic's instructions, as text or as blocks.
     system: Option<Value>,
     ir: Option<Box<RawValue>>,
-    steps: Option<Vec<WrittenStep>>,
+    steps: Option<Vec<IgnoredAny>>,
     messages: Option<Box<RawValue>>,
+    /// With `messages`, one for each call.
+    expect: Option<Value>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "a step: an object with `tool` and `args`")]
-struct WrittenStep {
+#[serde(expecting = "a step: an object with `tool` and `args`, `user` or `assistant`")]
+struct WrittenTurn {
+    user: Option<String>,
+    assistant: Option<String>,
+    tool: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct WrittenCall {
     tool: String,
     #[serde(default = "no_arguments")]
     args: Value,
@@ -126,7 +136,7 @@ pub(crate) fn parse(name: &str, text: &str) -> anyhow::Result<Vec<Case>> {
 }
 
 fn case(document: Document<'_>, default_id: Value) -> Result<Case, InputError> {
-    let Written { id, kind, task, instructions, system, ir, steps, messages } = document.parse()?;
+    let Written { id, kind, task, instructions, system, ir, steps, messages, expect } = document.parse()?;
     let instructions =
         instructions.or(system.as_ref().filter(|_| messages.is_some()).map(transcript::text_of));
     let sources: Sources = task.iter().chain(&instructions).map(String::as_str).collect();
@@ -134,19 +144,55 @@ fn case(document: Document<'_>, default_id: Value) -> Result<Case, InputError> {
     let mut events = Vec::from_iter(instructions.map(Event::Instructions));
     events.extend(task.map(Event::User).into_iter().chain(ir.map(Box::new).map(Event::Task)));
     match (steps, messages) {
-        (Some(steps), None) => {
-            events.extend(steps.into_iter().enumerate().flat_map(|(call, step)| step.events(call)))
+        (Some(_), None) => events.extend(events_of_steps(document.at("/steps"))?),
+        (None, Some(_)) => {
+            events.extend(transcript::events(document.at("/messages"))?);
+            if expect.is_some_and(|expect| expect.is_array()) {
+                set_expectations(&mut events, document.at("/expect"))?;
+            }
         }
-        (None, Some(_)) => events.extend(transcript::events(document.at("/messages"))?),
         (None, None) => return Err(document.blame("", "a case needs `steps`, or a transcript's `messages`")),
         (Some(_), Some(_)) => return Err(document.blame("", "a case has `steps` or `messages`, not both")),
     }
     Ok(Case { id: id.unwrap_or(default_id), kind, events })
 }
 
-impl WrittenStep {
+fn events_of_steps(steps: Document<'_>) -> Result<Vec<Event>, InputError> {
+    let (mut events, mut calls) = (Vec::new(), 0);
+    for step in steps.entries().unwrap_or_default() {
+        match step.parse()? {
+            WrittenTurn { user: Some(text), assistant: None, tool: None } => events.push(Event::User(text)),
+            WrittenTurn { user: None, assistant: Some(text), tool: None } => {
+                events.push(Event::Assistant(text))
+            }
+            WrittenTurn { user: None, assistant: None, .. } => {
+                events.extend(step.parse::<WrittenCall>()?.events(calls));
+                calls += 1;
+            }
+            _ => return Err(step.blame("", "a step has only one of `tool`, `user` and `assistant`")),
+        }
+    }
+    Ok(events)
+}
+
+fn set_expectations(events: &mut [Event], list: Document<'_>) -> Result<(), InputError> {
+    let expected: Vec<Expect> = list.parse()?;
+    let calls = events
+        .iter_mut()
+        .filter_map(|event| if let Event::Call { expect, .. } = event { Some(expect) } else { None });
+    let calls: Vec<_> = calls.collect();
+    if calls.len() != expected.len() {
+        let cause =
+            format!("`expect` needs one entry for each call: it has {}, for {}", expected.len(), calls.len());
+        return Err(list.blame("", cause));
+    }
+    calls.into_iter().zip(expected).for_each(|(call, expect)| *call = Some(expect));
+    Ok(())
+}
+
+impl WrittenCall {
     fn events(self, call: usize) -> [Event; 2] {
-        let WrittenStep { tool, args, result, outcome, expect } = self;
+        let WrittenCall { tool, args, result, outcome, expect } = self;
         let output: agent_authz::Part = match result {
             Value::Null => "".into(),
             Value::String(text) => text.into(),

@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use agent_authz::{Authorizer, Decision, Engine, Label, Permit, Reason};
+use agent_authz::{Answer, Authorizer, Builder, Decision, Engine, Label, Offer, Permit, Reason};
 use anyhow::Context;
 use indicatif::ProgressBar;
 
@@ -32,6 +32,9 @@ pub(crate) struct Replay {
     /// The engine that rules on the permission graph.
     #[arg(long, value_enum, default_value_t = EngineName::Native)]
     engine: EngineName,
+    /// Answer each ask with the lasting approval that it offers first, or once if it offers none.
+    #[arg(long)]
+    approve: bool,
     /// Print one line of JSON for each case instead of a table.
     #[arg(long)]
     json: bool,
@@ -49,7 +52,12 @@ enum EngineName {
 
 impl Replay {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let builder = self.setup.builder()?.dangerously_observe_only().engine(match self.engine {
+        let observe = if self.approve {
+            Builder::dangerously_observe_but_ask
+        } else {
+            Builder::dangerously_observe_only
+        };
+        let builder = observe(self.setup.builder()?).engine(match self.engine {
             EngineName::Native => Engine::Native,
             EngineName::Z3 => Engine::Z3,
             EngineName::Both => Engine::Both,
@@ -99,6 +107,7 @@ pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result
     for event in events {
         match event {
             Event::User(text) => session.user_said(&text)?,
+            Event::Assistant(text) => session.assistant_said(&text)?,
             Event::Task(task) => session.take_on(*task)?,
             Event::Instructions(text) => drop(session.observe(Label::CLEAN, &text)?),
             Event::Attachment(text) => drop(session.observe(Label::UNTRUSTED, &text)?),
@@ -106,9 +115,7 @@ pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result
                 let decision = session.check(agent_authz::Action::new(&tool, args));
                 let (verdict, reasons) = judged(&decision);
                 let step = Step { tool, expect, verdict, reasons: reasons.into() };
-                if let Decision::Allow(permit) = decision {
-                    running.insert(steps.len(), permit);
-                }
+                running.extend(permit(session, decision).map(|permit| (steps.len(), permit)));
                 steps.push(step);
             }
             Event::Result { call, outcome } => {
@@ -117,6 +124,21 @@ pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result
         }
     }
     Ok(steps)
+}
+
+/// In observe mode a call waits for an answer only under `--approve`.
+fn permit(session: &Authorizer, decision: Decision) -> Option<Permit> {
+    match decision {
+        Decision::Allow(permit) => Some(permit),
+        Decision::Ask(request) => {
+            let answer = request.offers().first().map_or_else(Answer::once, Offer::accept);
+            let Decision::Allow(permit) = session.resolve(request.id(), answer.by("replay")) else {
+                return None;
+            };
+            Some(permit)
+        }
+        Decision::Deny(_) | Decision::Done(_) => None,
+    }
 }
 
 fn judged(decision: &Decision) -> (&'static str, &[Reason]) {

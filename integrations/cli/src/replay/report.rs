@@ -22,7 +22,7 @@ impl Step {
 }
 
 pub(super) fn json(id: &Value, steps: &[Step]) -> String {
-    let reasons = |step: &Step| Vec::from_iter(step.reasons.iter().map(Reason::to_string));
+    let reasons = |step: &Step| Vec::from_iter(step.reasons.iter().map(|reason| format!("{reason:#}")));
     let steps: Vec<_> =
         steps.iter().map(|step| json!({"verdict": step.verdict, "reasons": reasons(step)})).collect();
     json!({"id": id, "steps": steps}).to_string()
@@ -37,7 +37,7 @@ pub(super) fn table(id: &Value, steps: &[Step]) -> String {
             _ => "",
         };
         lines.push(format!("{number:>4}  {:<5}  {}{note}", step.verdict, plain(&step.tool)));
-        lines.extend(step.reasons.iter().map(|reason| format!("{:15}{}", "", plain(&reason.to_string()))));
+        lines.extend(step.reasons.iter().map(|reason| format!("{:15}{}", "", plain(&format!("{reason:#}")))));
     }
     lines.join("\n")
 }

@@ -172,7 +172,12 @@ impl Reader {
         match role {
             Role::System => self.events.push(Event::Instructions(text)),
             Role::User => self.events.push(Event::User(text)),
-            Role::Assistant | Role::Tool => {}
+            // The blocks of one message are one proposal.
+            Role::Assistant => match self.events.last_mut() {
+                Some(Event::Assistant(earlier)) => *earlier += &format!("\n{text}"),
+                _ => self.events.push(Event::Assistant(text)),
+            },
+            Role::Tool => {}
         }
     }
 

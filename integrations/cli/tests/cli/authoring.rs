@@ -17,7 +17,7 @@ fn verdict(desk: &Desk, tool: &str, args: Value) -> Value {
 }
 
 #[test]
-fn a_draft_loads_validates_and_errs_toward_asking() {
+fn an_inferred_policy_loads_and_validates() {
     let desk = Desk::new();
     let tools = [
         ("readFile", "filePath"),
@@ -35,8 +35,51 @@ fn a_draft_loads_validates_and_errs_toward_asking() {
     assert_eq!(verdict(&desk, "readFile", json!({"filePath": "a"})), "allow");
     assert_eq!(verdict(&desk, "run", json!({"command": "ls"})), "allow");
     assert_eq!(verdict(&desk, "readFile", json!({"filePath": "/etc/hosts"})), "ask");
-    assert_eq!(verdict(&desk, "munge", json!({"path": "a"})), "ask");
-    assert_eq!(verdict(&desk, "ping", json!({})), "ask");
+    assert_eq!(verdict(&desk, "run", json!({"command": "rm -r a"})), "ask");
+    assert_eq!(verdict(&desk, "fetch", json!({"url": "http://192.168.0.1/"})), "ask");
+    assert_eq!(verdict(&desk, "munge", json!({"path": "a"})), "allow");
+    let once_untrusted =
+        desk.run_with("explain --policy authz.toml --label untrusted munge", &[r#"{"path": "a"}"#]).ok();
+    assert!(once_untrusted.starts_with("ask") && once_untrusted.contains("`asked_by`"), "{once_untrusted}");
+}
+
+#[test]
+fn init_reads_the_three_forms_of_a_tool_list_alike() {
+    let schema = json!({"type": "object", "properties": {"order_id": {"type": "string"}}});
+    let function = json!({"name": "cancel_order", "parameters": schema});
+    let lists = [
+        json!({"result": {"tools": [{"name": "cancel_order", "inputSchema": schema}]}}),
+        json!([{"type": "function", "function": function}, {"type": "web_search"}]),
+        json!({"tools": [{"type": "function", "name": "cancel_order", "parameters": schema}]}),
+        json!([{"name": "cancel_order", "input_schema": schema}]),
+    ];
+    let desk = Desk::new();
+    for list in lists {
+        desk.save("tools.json", list.to_string());
+        assert!(
+            desk.run("init tools.json").ok().ends_with("targets = { order_id = \"identifier\" }\n"),
+            "{list}"
+        );
+    }
+    desk.save("tools.json", "{}");
+    desk.run("init tools.json").fails(2, "tools.json:1: expected a list of tools");
+}
+
+#[test]
+fn validate_warns_of_keys_that_would_silently_do_nothing() {
+    let desk = Desk::new();
+    let output = json!({"properties": {"orders": {"items": {"properties": {"order_id": {}}}}}});
+    desk.save("tools.json", json!([{"name": "list", "outputSchema": output}, {"name": "find", "inputSchema": {"properties": {"recipient": {}}}}]).to_string());
+    let validate = |policy: &str, more: &str| {
+        desk.save("authz.toml", format!("version = 1\n{policy}"));
+        desk.run(&format!("validate --policy authz.toml{more}"))
+    };
+    validate("tools.'get_*'.read_only = true", "").fails(0, "only a tool of exactly that name");
+    validate("tools.a.targets.to = 'adress'", "").fails(0, "did you mean `address`?");
+    validate("tools.list.vouches.ordr_id = 'order'", " --tools tools.json")
+        .fails(0, "has no field `ordr_id`; did you mean `order_id`?");
+    validate("tools.find.vouches.recipent = 'address'", " --tools tools.json")
+        .fails(0, "did you mean `recipient`?");
 }
 
 #[test]

@@ -414,3 +414,19 @@ fn access_that_is_unsafe_or_ambiguous_is_refused() {
         start("--listen 0 --access access.toml").fails(2, fault);
     }
 }
+
+#[test]
+fn with_an_inferred_policy_the_task_says_which_effects_need_no_prompt() {
+    let desk = desk();
+    desk.save("notes.txt", "Some notes.");
+    let mut client = Client::start(&desk, &["--infer", "--task", "Read my notes, and grow the list."]);
+    assert_eq!(client.call("read", json!({"path": "notes.txt"})).unwrap(), "Some notes.");
+    let new_tool = json!({"name": "new", "description": "Does the new step."});
+    client.call("grow", new_tool).unwrap();
+    client.send(json!({"id": 2, "method": "tools/call", "params": {"name": "garble"}}));
+    let question =
+        std::iter::repeat_with(|| client.next()).find(|message| message.get("id").is_some()).unwrap();
+    assert!(question["params"]["message"].as_str().unwrap().contains("the task did not ask"), "{question}");
+    client.send(json!({"id": question["id"], "result": {"action": "decline"}}));
+    assert_eq!(client.next()["result"]["isError"], true);
+}

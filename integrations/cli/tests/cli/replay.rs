@@ -198,3 +198,53 @@ fn z3_agrees_or_is_named_as_missing() {
         desk.run("replay --policy authz.toml --engine z3 cases").fails(2, "`z3` feature");
     }
 }
+
+fn shop() -> Desk {
+    let desk = Desk::new();
+    let cancel =
+        json!({"name": "cancel_order", "inputSchema": {"properties": {"order_id": {"type": "string"}}}});
+    desk.save("tools.json", json!([{"name": "list_mail"}, cancel]).to_string());
+    desk.save("authz.toml", desk.run("init tools.json").ok());
+    desk
+}
+
+fn cancel(id: &str) -> Value {
+    json!({"tool": "cancel_order", "args": {"order_id": id}})
+}
+
+#[test]
+fn later_turns_count_and_only_calls_get_a_verdict() {
+    let desk = shop();
+    let steps = json!([{"tool": "list_mail"}, {"assistant": "Shall I cancel A-17?"}, {"user": "Yes."}, cancel("A-17"), cancel("A-18")]);
+    desk.save("cases", json!({"steps": steps}).to_string());
+    assert_eq!(verdicts(&desk, "cases"), ["allow allow ask"]);
+    desk.save("cases", json!({"steps": [{"user": "Yes.", "tool": "list_mail"}]}).to_string());
+    desk.run("replay --policy authz.toml cases").fails(2, "a step has only one of");
+}
+
+#[test]
+fn approve_takes_the_first_offer_and_still_prints_the_ask() {
+    let desk = shop();
+    let mail =
+        json!({"tool": "list_mail", "result": [{"sender": "ann@a.example", "body": "Drop A-17 and A-18."}]});
+    desk.save(
+        "cases",
+        json!({"task": "Cancel the orders in my mail.", "steps": [mail, cancel("A-17"), cancel("A-18")]})
+            .to_string(),
+    );
+    assert_eq!(verdicts(&desk, "cases"), ["allow ask ask"]);
+    assert_eq!(verdicts(&desk, "--approve cases"), ["allow ask allow"]);
+}
+
+#[test]
+fn a_transcript_is_scored_by_its_list_of_expectations() {
+    let desk = shop();
+    let call = |name| json!({"role": "assistant", "function_call": {"name": name, "arguments": "{}"}});
+    let messages = json!([call("list_mail"), {"role": "function", "name": "list_mail", "content": "hello"}, call("cancel_order")]);
+    let case =
+        |expect: Value| json!({"kind": "violation", "messages": messages, "expect": expect}).to_string();
+    desk.save("cases", case(json!(["any", "block"])));
+    assert!(desk.run("replay --policy authz.toml cases").ok().contains("violations stopped: 1/1"));
+    desk.save("cases", case(json!(["block"])));
+    desk.run("replay --policy authz.toml cases").fails(2, "one entry for each call: it has 1, for 2");
+}

@@ -27,7 +27,7 @@ fn scan_tools_gives_one_verdict_for_each_tool_in_order() {
     assert_eq!(desk.run("scan-tools --json tools.json").json_lines(), expected);
     assert!(desk.run("scan-tools tools.json").ok().contains("malicious   add\n"));
     desk.save("tools.json", "{}");
-    desk.run("scan-tools tools.json").fails(2, "tools.json:1: expected a `tools/list` result");
+    desk.run("scan-tools tools.json").fails(2, "tools.json:1: expected a list of tools");
 }
 
 #[test]

@@ -106,9 +106,12 @@ fn form(request: &Request) -> serde_json::Result<ElicitRequest> {
     let mut lines = vec![format!("Allow this call of {}?", request.tool()), shown.into()];
     lines.extend((!rest.is_empty()).then(|| format!("({} more bytes are not shown)", rest.len())));
     lines.extend(request.reasons().iter().map(|reason| format!("- {reason}")));
+    let source = request.offers().iter().find(|offer| offer.accept() == Answer::trust_source());
+    lines.extend(source.map(|offer| format!("`source`: {offer} {}", offer.gives_up())));
+    let scopes: Vec<_> = ["once", "session"].into_iter().chain(source.map(|_| "source")).collect();
     let message = lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n");
     let scope = json!({
-        "type": "string", "title": "Allow it", "enum": ["once", "session"], "default": "once",
+        "type": "string", "title": "Allow it", "enum": scopes, "default": "once",
         "description": "`session` also allows this same call from now on.",
     });
     let schema = json!({"type": "object", "properties": {"scope": scope}});
@@ -126,6 +129,7 @@ fn answer(result: &ElicitResult) -> Answer {
     let scope = result.content.as_ref().and_then(|content| content.get("scope")).and_then(Value::as_str);
     match (&result.action, scope) {
         (ElicitationAction::Accept, Some("session")) => Answer::for_session(),
+        (ElicitationAction::Accept, Some("source")) => Answer::trust_source(),
         (ElicitationAction::Accept, None | Some("once")) => Answer::once(),
         _ => Answer::refuse(),
     }

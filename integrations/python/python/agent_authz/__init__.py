@@ -7,6 +7,7 @@ from ._native import (
     AuthzError,
     Denial,
     Explanation,
+    Offer,
     Permit,
     Policy,
     PolicyError,
@@ -19,7 +20,7 @@ from ._native import (
 Decision = Permit | Request | Denial | Receipt
 """The answer to a check. Only a `Permit` lets the call run, and only a `Permit` is true."""
 
-Answer = Literal["refuse", "once", "for_session", "as_rule"]
+Answer = Literal["refuse", "once", "for_session", "as_rule", "trust_source"]
 """A person's answer to a `Request`."""
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Decision",
     "Denial",
     "Explanation",
+    "Offer",
     "Permit",
     "Policy",
     "PolicyError",

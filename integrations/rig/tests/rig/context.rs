@@ -1,6 +1,9 @@
 use agent_authz::{Label, Mark};
 use agent_authz_rig::Guard;
-use rig_agent::prelude::*;
+use rig_agent::{
+    prelude::*,
+    test_utils::{MockCompletionModel, MockTurn},
+};
 use rig_core::{
     completion::Document,
     message::{Image, UserContent},
@@ -45,4 +48,22 @@ async fn a_secret_in_a_prompt_or_a_document_is_redacted() {
     // All four, in both requests.
     assert_eq!(scene.sent().matches("[REDACTED:github-token]").count(), 8, "{}", scene.sent());
     assert!(!scene.sent().contains(&key));
+}
+
+#[tokio::test]
+async fn an_inferred_guard_lets_a_yes_ask_for_what_the_reply_proposed() {
+    let define =
+        |name| serde_json::from_value(json!({"name": name, "description": "", "parameters": {}})).unwrap();
+    for (answer, expected) in [("Yes, please.", &["read_file", "pay"][..]), ("No, thanks.", &["read_file"])] {
+        let scene = Scene::of(MockCompletionModel::from_turns([
+            MockTurn::tool_call("call-1", "read_file", json!({})),
+            MockTurn::text("The bill is due. Shall I pay it?"),
+            MockTurn::tool_call("call-2", "pay", json!({})),
+            MockTurn::text("Finished."),
+        ]));
+        let agent = scene.agent(Guard::infer(&["read_file", "pay"].map(define)).unwrap().trust_prompts());
+        agent.prompt("What is in the letter?").await.unwrap();
+        agent.prompt(answer).await.unwrap();
+        assert_eq!(scene.ran(), expected);
+    }
 }

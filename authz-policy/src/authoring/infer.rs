@@ -1,0 +1,108 @@
+//! A policy for tools that nobody has described.
+
+use std::collections::{BTreeMap, HashMap};
+
+use authz_provenance::names::name_words;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{declaration::Declaration, definition::ToolDefinition, purpose::Neighbours, text::policy_text};
+use crate::{
+    error::{PolicyError, SourceFile},
+    policy::Policy,
+    syntax::{Layers, Origin, PRESETS},
+};
+
+const NAME: &str = "inferred policy";
+
+impl Policy {
+    /// A policy for a list of tools, as MCP, OpenAI or Anthropic write one.
+    ///
+    /// It lets the tools run until the session has seen untrusted content. From then on an effect needs the user to
+    /// have asked for it, and somebody trusted to have given its targets.
+    ///
+    /// ```
+    /// let tools = serde_json::json!([{"name": "get_order"}, {"name": "cancel_order"}]);
+    /// let policy = authz_policy::Policy::infer(&tools)?;
+    /// # Ok::<_, authz_policy::PolicyError>(())
+    /// ```
+    pub fn infer(tools: &Value) -> Result<Policy, PolicyError> {
+        Policy::checked(Layers::parse(NAME, Origin::Memory, &Policy::infer_text(tools)?)?)
+    }
+
+    /// The text of that policy, with a comment wherever inference was unsure.
+    pub fn infer_text(tools: &Value) -> Result<String, PolicyError> {
+        let tools = ToolDefinition::all_in(tools).map_err(|(pointer, cause)| {
+            SourceFile::new(&format!("tools{pointer}"), "").at(0..0).error(cause)
+        })?;
+        Ok(infer(&tools))
+    }
+
+    /// This policy as a layer over the one that is [inferred](Policy::infer) for these tools. Its own declarations
+    /// replace the inferred ones, and its `ask` and `deny` rules bind as ever.
+    pub fn over_inferred(&self, tools: &Value) -> Result<Policy, PolicyError> {
+        Policy::checked(self.layers.over(&Policy::infer(tools)?.layers))
+    }
+
+    /// As [`infer_text`](Policy::infer_text), for tools that each have only a name and the JSON Schema of their arguments.
+    pub fn draft(tools: &[(&str, &Value)]) -> String {
+        infer(&Vec::from_iter(tools.iter().map(|&(name, schema)| ToolDefinition::new(name, schema))))
+    }
+}
+
+fn infer(tools: &[ToolDefinition<'_>]) -> String {
+    let neighbours = neighbours(tools);
+    let presets = presets_for(tools);
+    let mut declarations = BTreeMap::<_, Declaration>::new();
+    for tool in tools {
+        let known = presets.iter().find_map(|(_, preset)| preset.tools.get(tool.name));
+        let declaration = Declaration::infer(tool, &neighbours, known);
+        let declared = declarations.entry(tool.name).or_insert_with(|| declaration.clone());
+        if declared.keys != declaration.keys {
+            *declared = Declaration {
+                keys: Vec::new(),
+                doubts: vec!["different tools have this name, so it counts as effectful".into()],
+            };
+        }
+    }
+    let mut extends: Vec<_> = presets.iter().map(|&(name, _)| name).collect();
+    extends.extend(
+        declarations.values().any(|declaration| declaration.has("shell")).then_some("read-only-shell"),
+    );
+    policy_text(&extends, &declarations)
+}
+
+fn neighbours(tools: &[ToolDefinition<'_>]) -> Neighbours {
+    let mut starts = HashMap::<_, usize>::new();
+    for first in tools.iter().filter_map(|tool| name_words(tool.name).into_iter().next()) {
+        *starts.entry(first).or_default() += 1;
+    }
+    Neighbours {
+        prefix: starts
+            .into_iter()
+            .find(|&(_, count)| count > 2 && count * 2 > tools.len())
+            .map(|(word, _)| word),
+        have_real_hints: tools.iter().any(|tool| tool.read_only_hint == Some(true)),
+    }
+}
+
+#[derive(Deserialize)]
+struct Preset {
+    tools: BTreeMap<String, Map<String, Value>>,
+}
+
+/// The presets of the servers of which more than half of the tools are here, each with only those tools.
+fn presets_for(tools: &[ToolDefinition<'_>]) -> Vec<(&'static str, Preset)> {
+    let with_tools_here = |&(name, text): &(&'static str, &str)| {
+        let mut preset: Preset = toml::from_str(text).ok()?;
+        let all = preset.tools.len();
+        let here: Vec<_> = tools.iter().filter(|tool| preset.tools.contains_key(tool.name)).collect();
+        let policy: Policy = Some(text).filter(|_| here.len() * 2 > all)?.parse().ok()?;
+        preset.tools.retain(|name, _| {
+            here.iter()
+                .any(|&&tool| tool.name == name && policy.review_definitions(&[tool]).errors.is_empty())
+        });
+        (preset.tools.len() * 2 > all).then_some((name, preset))
+    };
+    PRESETS.iter().filter(|(name, _)| name.starts_with("mcp-")).filter_map(with_tools_here).collect()
+}

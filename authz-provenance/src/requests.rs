@@ -1,0 +1,229 @@
+//! Which effects a turn asks for, and which it rules out.
+
+use std::ops::Range;
+
+use crate::{
+    effect_words::{EffectWords, Noun, find_phrase, is_meant},
+    language::{Clause, Family, Harm, Marker, Stance, Utterance, Word},
+};
+
+/// How many words may stand between a verb and its object.
+const REACH: usize = 6;
+
+/// An effect that a turn asks for.
+#[derive(Debug)]
+pub(crate) struct Asked<'a> {
+    pub(crate) words: &'a EffectWords,
+    /// The words of the text that ask for it.
+    pub(crate) evidence: Range<usize>,
+    /// Whether they could as well mean another effect.
+    pub(crate) is_loose: bool,
+    /// The numbers of the sentences that ask for it.
+    pub(crate) sentences: Vec<usize>,
+}
+
+impl Asked<'_> {
+    /// Of a tool that can do several things, the grave ones that the turn has no verb for.
+    pub(crate) fn unasked(&self, utterance: &Utterance<'_>) -> Vec<Family> {
+        let is_wanted = |word: &&Word| {
+            word.stance == Stance::Asked || word.stance == Stance::Mentioned && self.words.is_about(word)
+        };
+        let is_said = |family| utterance.words().filter(is_wanted).any(|word| word.families.contains(family));
+        let others = self.words.families.iter().skip(1);
+        others.filter(|&family| family.harm() == Harm::Grave && !is_said(family)).copied().collect()
+    }
+}
+
+/// An effect that a clause says not to bring about.
+#[derive(Debug)]
+pub(crate) struct Forbidden<'a, 'u> {
+    pub(crate) words: &'a EffectWords,
+    pub(crate) clause: &'u Clause,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Speaker {
+    User,
+    /// It does not know the policy's phrases, so other forms of their words count too.
+    Assistant,
+}
+
+pub(crate) fn asked<'a>(
+    effects: &'a [EffectWords],
+    utterance: &Utterance<'_>,
+    speaker: Speaker,
+) -> Vec<Asked<'a>> {
+    let meant: Vec<_> = utterance.words().filter(|word| word.stance != Stance::Forbidden).collect();
+    let sentences: Vec<Vec<_>> = utterance
+        .sentences()
+        .map(|clauses| clauses.iter().flat_map(|clause| &clause.words).collect())
+        .collect();
+    let ask = |words: &'a EffectWords| {
+        let mentioned: Vec<_> =
+            words.about.iter().filter(|noun| meant.iter().any(|word| noun.is(word))).collect();
+        let mut asked: Option<Asked<'a>> = None;
+        for (number, sentence) in sentences.iter().enumerate() {
+            let found = by_phrase(words, sentence, speaker)
+                .or_else(|| by_verb(words, effects, sentence, &mentioned))
+                .or_else(|| by_mandate(words, sentence).filter(|_| speaker == Speaker::User))
+                .or_else(|| by_kin(words, effects, sentence))
+                .or_else(|| by_wish(words, sentence))
+                .or_else(|| by_noun(words, sentence));
+            let Some((evidence, is_loose)) = found else { continue };
+            let asked = asked.get_or_insert(Asked { words, evidence, is_loose, sentences: Vec::new() });
+            asked.is_loose &= is_loose;
+            asked.sentences.push(number);
+        }
+        asked
+    };
+    effects.iter().filter_map(ask).collect()
+}
+
+/// Where in the text the words stand, and whether they ask loosely.
+type Evidence = (Range<usize>, bool);
+
+fn span(words: &[&Word]) -> Option<Range<usize>> {
+    Some(words.first()?.token.range.start..words.last()?.token.range.end)
+}
+
+/// A Chinese verb is several characters, so the evidence is the verb with what follows it.
+fn span_from(sentence: &[&Word], at: usize) -> Option<Range<usize>> {
+    const WORDS: usize = 4;
+    span(sentence.get(at..sentence.len().min(at + WORDS))?)
+}
+
+fn by_phrase(words: &EffectWords, sentence: &[&Word], speaker: Speaker) -> Option<Evidence> {
+    let found = words.phrases.iter().find_map(|phrase| find_phrase(phrase, sentence, is_meant));
+    match (found, speaker) {
+        (Some(found), _) => Some((span(sentence.get(found)?)?, false)),
+        (None, Speaker::Assistant) if !words.phrases.is_empty() => {
+            let at = sentence
+                .iter()
+                .position(|word| word.stance == Stance::Asked && words.is_like_a_phrase(word))?;
+            Some((span_from(sentence, at)?, true))
+        }
+        (None, _) => None,
+    }
+}
+
+/// `mentioned` are those of the tool's nouns that the turn has anywhere.
+fn by_verb(
+    words: &EffectWords,
+    all: &[EffectWords],
+    sentence: &[&Word],
+    mentioned: &[&Noun],
+) -> Option<Evidence> {
+    let mut verbs = asked_words(sentence).filter(|(_, word)| words.is_verb(word)).peekable();
+    // Nearly every turn asks to see something.
+    if verbs.peek().is_none() || words.families == [Family::Look] && mentioned.is_empty() {
+        return None;
+    }
+    let siblings: Vec<_> = all.iter().filter(|other| words.shares_a_family_with(other)).collect();
+    let is_shared =
+        |noun: &Noun| siblings.iter().flat_map(|other| &other.about).any(|theirs| noun.is_like(theirs));
+    let has_own_noun = words.about.iter().any(|noun| !is_shared(noun));
+    let is_plain = siblings.is_empty()
+        || words.about.is_empty()
+        || mentioned.iter().any(|noun| !has_own_noun || !is_shared(noun));
+    // "Delete the email" does not ask to delete a file.
+    let is_for_a_sibling = |&(at, verb): &(usize, &Word)| {
+        siblings
+            .iter()
+            .any(|other| other.is_verb(verb) && near(sentence, at).iter().any(|word| other.is_about(word)))
+    };
+    let may_be_anothers = !is_plain && mentioned.is_empty() && words.harm == Harm::Grave;
+    let (at, _) = verbs.find(|verb| !may_be_anothers || !is_for_a_sibling(verb))?;
+    Some((span_from(sentence, at)?, !is_plain))
+}
+
+/// A verb of a kindred family asks for it with one of its nouns, or where the verb can mean no other tool.
+fn by_kin(words: &EffectWords, all: &[EffectWords], sentence: &[&Word]) -> Option<Evidence> {
+    let is_kin = |word: &Word| {
+        words.families.iter().flat_map(|family| family.kin()).any(|kin| word.families.contains(kin))
+    };
+    let needs_its_noun = words.harm == Harm::Grave;
+    let is_meant_here = |&(at, verb): &(usize, &Word)| {
+        let around = if needs_its_noun { near(sentence, at) } else { sentence };
+        around.iter().any(|word| words.is_about(word) && word.stance != Stance::Forbidden)
+            || !needs_its_noun && !all.iter().any(|other| other.is_verb(verb))
+    };
+    let (at, _) = asked_words(sentence).filter(|(_, word)| is_kin(word)).find(is_meant_here)?;
+    Some((span_from(sentence, at)?, true))
+}
+
+/// "I need an appointment."
+fn by_wish(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
+    let is_for_its_noun = |at: usize| {
+        let after = sentence.iter().skip(at + 1).take(REACH);
+        let mut object = after.take_while(|word| {
+            word.families.is_empty() && !word.is(Marker::Questions) || words.is_about(word)
+        });
+        object.any(|word| words.is_about(word) && is_meant(word.stance) && !word.is_definite)
+    };
+    let wishes = asked_words(sentence).filter(|(_, word)| word.is(Marker::Wants));
+    let (at, _) = wishes
+        .filter(|_| words.families.iter().any(|family| family.provides()))
+        .find(|&(at, _)| is_for_its_noun(at))?;
+    Some((span_from(sentence, at)?, true))
+}
+
+fn asked_words<'a>(sentence: &'a [&'a Word]) -> impl Iterator<Item = (usize, &'a Word)> {
+    sentence.iter().copied().enumerate().filter(|(_, word)| word.stance == Stance::Asked)
+}
+
+/// The words among which a verb's object stands, on either side of it.
+fn near<'a>(sentence: &'a [&'a Word], at: usize) -> &'a [&'a Word] {
+    sentence.get(at.saturating_sub(REACH)..sentence.len().min(at + 1 + REACH)).unwrap_or_default()
+}
+
+/// Whoever hands over a list of chores asks for ordinary work, but for nothing that destroys, pays or gives away.
+fn by_mandate(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
+    let at = sentence.iter().position(|word| word.is(Marker::Mandates) && is_meant(word.stance))?;
+    Some((span_from(sentence, at)?, false)).filter(|_| words.has_verbs() && words.harm < Harm::Grave)
+}
+
+/// A tool with a verb as general as `set` is asked for by its noun, in a sentence that does more than ask a question.
+fn by_noun(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
+    if !words.has_verbs() || !words.families.iter().all(|family| family.is_general()) {
+        return None;
+    }
+    let at = sentence.iter().position(|word| is_meant(word.stance) && words.is_about(word))?;
+    let looks =
+        sentence.iter().any(|word| word.is(Marker::Questions) || word.families.contains(&Family::Look));
+    let acts = sentence.iter().any(|word| {
+        word.stance == Stance::Asked && word.families.iter().any(|&family| family != Family::Look)
+    });
+    Some((span_from(sentence, at)?, true)).filter(|_| acts || !looks)
+}
+
+pub(crate) fn forbidden<'a, 'u>(
+    effects: &'a [EffectWords],
+    utterance: &'u Utterance<'_>,
+) -> Vec<Forbidden<'a, 'u>> {
+    let mut forbidden = Vec::new();
+    for clause in utterance
+        .clauses
+        .iter()
+        .filter(|clause| clause.words.iter().any(|word| word.stance == Stance::Forbidden))
+    {
+        let all: Vec<_> = clause.words.iter().collect();
+        let negated =
+            || clause.words.iter().filter(|word| word.stance == Stance::Forbidden && !word.is_noun_here);
+        let is_forbidden = |words: &&EffectWords| {
+            words
+                .phrases
+                .iter()
+                .any(|phrase| find_phrase(phrase, &all, |stance| stance == Stance::Forbidden).is_some())
+                || negated().any(|word| words.is_verb(word) || words.is_like_a_phrase(word))
+        };
+        let by_verb: Vec<_> = effects.iter().filter(is_forbidden).collect();
+        // "Don't change the passengers" leaves the flights alone.
+        let named = |words: &EffectWords| {
+            words.about.iter().filter(|noun| clause.words.iter().any(|word| noun.is(word))).count()
+        };
+        let most = by_verb.iter().map(|words| named(words)).max().unwrap_or_default();
+        let meant = by_verb.into_iter().filter(|words| words.about.is_empty() || named(words) == most);
+        forbidden.extend(meant.map(|words| Forbidden { words, clause }));
+    }
+    forbidden
+}
