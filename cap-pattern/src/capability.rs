@@ -1,4 +1,6 @@
+use std::cmp::Ordering;
 use std::fmt::{self, Write};
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,13 +11,21 @@ use crate::{Kind, PatternError, Word, net};
 /// One effect of a tool call. Cloning is cheap.
 ///
 /// As text it is `kind:target`. A tree ends in `/**`, an unknown target is `*`, and `$*` marks the computed
-/// part of a command.
+/// part of a command. That text parses back to an equal capability. For people, the alternate form `{:#}` shows a
+/// command [as it was typed](Self::typed_as).
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Capability {
     kind: Kind,
     target: Arc<str>,
     extent: Extent,
-    words: Option<Arc<[Word]>>,
+    command: Option<Arc<Command>>,
+}
+
+/// Commands compare by their words alone.
+#[derive(Clone)]
+struct Command {
+    words: Box<[Word]>,
+    typed: Option<Box<str>>,
 }
 
 /// How much a capability's target says.
@@ -32,7 +42,7 @@ pub enum Extent {
 impl Capability {
     #[inline]
     fn new(kind: Kind, target: &str, extent: Extent) -> Self {
-        Self { kind, target: target.into(), extent, words: None }
+        Self { kind, target: target.into(), extent, command: None }
     }
 
     /// Access to one resolved path. `kind` is one of the three file kinds.
@@ -64,10 +74,32 @@ impl Capability {
     pub fn exec(words: impl IntoIterator<Item: Into<Word>>) -> Self {
         let mut words = words.into_iter().map(Into::into);
         let program = words.next().map_or_else(|| Word::computed(""), |word: Word| word.as_program());
-        let words: Arc<[Word]> = std::iter::once(program).chain(words).collect();
-        let target = words.iter().map(Word::to_string).collect::<Vec<_>>().join(" ");
+        let words: Box<[Word]> = std::iter::once(program).chain(words).collect();
+        let target = line(words.iter());
         let extent = if words.iter().any(Word::is_computed) { Extent::Unknown } else { Extent::Exact };
-        Self { kind: Kind::Exec, target: target.into(), extent, words: Some(words) }
+        Self {
+            kind: Kind::Exec,
+            target: target.into(),
+            extent,
+            command: Some(Command { words, typed: None }.into()),
+        }
+    }
+
+    /// Notes the words of a command before they were sorted and spelt out for rules. Only `{:#}` shows them: they play
+    /// no part in matching, comparing or serializing. Other kinds stay as they are.
+    ///
+    /// ```
+    /// # use cap_pattern::Capability;
+    /// let push = Capability::exec(["git", "push", "-f", "--force"]).typed_as(["git", "push", "-f"]);
+    /// assert_eq!(format!("{push:#}"), "exec:git push -f");
+    /// assert_eq!(format!("{push}"), "exec:git push -f --force");
+    /// ```
+    #[must_use]
+    pub fn typed_as(mut self, words: impl IntoIterator<Item: Into<Word>>) -> Self {
+        if let Some(command) = &mut self.command {
+            Arc::make_mut(command).typed = Some(line(words.into_iter().map(Into::<Word>::into)).into());
+        }
+        self
     }
 
     /// Reaching `path` on a host, both spelt as a parsed URL spells them. No port means 443.
@@ -115,7 +147,7 @@ impl Capability {
 
     /// The words of a command, program first. Other kinds have none.
     pub fn words(&self) -> &[Word] {
-        self.words.as_deref().unwrap_or_default()
+        self.command.as_ref().map_or(&[], |command| &command.words)
     }
 
     /// The host of a `net` capability, if it is known.
@@ -135,6 +167,10 @@ impl Capability {
     }
 }
 
+fn line(words: impl Iterator<Item: fmt::Display>) -> String {
+    words.map(|word| word.to_string()).collect::<Vec<_>>().join(" ")
+}
+
 fn unescape(text: &str) -> Result<String, Fault> {
     let mut chars = text.chars();
     let mut plain = String::with_capacity(text.len());
@@ -152,6 +188,11 @@ impl fmt::Display for Capability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind.as_str())?;
         f.write_char(':')?;
+        if f.alternate()
+            && let Some(typed) = self.command.as_ref().and_then(|command| command.typed.as_ref())
+        {
+            return f.write_str(typed);
+        }
         if self.kind == Kind::Exec || memchr::memchr2(b'*', b'\\', self.target.as_bytes()).is_none() {
             f.write_str(&self.target)?;
         } else {
@@ -181,3 +222,29 @@ impl FromStr for Capability {
 }
 
 serde_as_text!(Capability);
+
+impl PartialEq for Command {
+    fn eq(&self, other: &Self) -> bool {
+        self.words == other.words
+    }
+}
+
+impl Eq for Command {}
+
+impl PartialOrd for Command {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Command {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.words.cmp(&other.words)
+    }
+}
+
+impl Hash for Command {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.words.hash(state);
+    }
+}

@@ -10,6 +10,7 @@ mod kind;
 mod net;
 mod path;
 mod pattern;
+mod respelling;
 mod set;
 mod syntax;
 mod trie;

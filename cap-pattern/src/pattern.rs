@@ -10,14 +10,14 @@ use crate::glob::Glob;
 use crate::net::NetGlob;
 use crate::path::{PathGlob, lowercase};
 use crate::syntax::{self, MAX_PATTERN_BYTES, serde_as_text};
-use crate::{Capability, Extent, Kind, PatternError};
+use crate::{Capability, Extent, Kind, PatternError, respelling};
 
 /// Whether a pattern covers a capability.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Match {
     /// It does not.
     No,
-    /// It covers a part, or some of the things that the capability may turn out to be.
+    /// It covers a part, another spelling, or some of the things that the capability may turn out to be.
     Maybe,
     /// It covers all of it.
     Yes,
@@ -44,6 +44,8 @@ pub struct Pattern {
     text: Arc<str>,
     kinds: &'static [Kind],
     forms: Arc<[Form]>,
+    /// The forms with their paths in Unicode's composed form, if they are not written so.
+    composed: Option<Arc<[Form]>>,
     expanded_len: usize,
 }
 
@@ -104,14 +106,35 @@ impl Pattern {
         if !self.kinds.contains(&capability.kind()) {
             return Match::No;
         }
-        self.forms.iter().fold(Match::No, |best, form| best.max(form.matches(capability)))
+        let best = |forms: &[Form], target| {
+            forms.iter().fold(Match::No, |best, form| best.max(form.matches(capability, target)))
+        };
+        let as_spelt = best(&self.forms, capability.target());
+        if as_spelt != Match::No {
+            return as_spelt;
+        }
+        match (&self.composed, respelling::plain(capability)) {
+            (None, None) => Match::No,
+            (_, plain) => {
+                best(self.plain_forms(), plain.as_deref().unwrap_or(capability.target())).min(Match::Maybe)
+            }
+        }
+    }
+
+    fn plain_forms(&self) -> &[Form] {
+        self.composed.as_ref().unwrap_or(&self.forms)
     }
 
     /// Whether this could match some path at or below `folder`, so that a search has to look there.
     pub fn reaches_into(&self, folder: &str) -> bool {
-        self.forms
-            .iter()
-            .any(|form| matches!(form, Form::Path(path) if path.matches_below(folder) != Match::No))
+        let reaches = |forms: &[Form], folder| {
+            forms
+                .iter()
+                .any(|form| matches!(form, Form::Path(path) if path.matches_below(folder) != Match::No))
+        };
+        reaches(&self.forms, folder)
+            || !folder.is_ascii()
+                && reaches(self.plain_forms(), respelling::composed(folder).as_deref().unwrap_or(folder))
     }
 
     pub(crate) fn forms(&self) -> &[Form] {
@@ -139,7 +162,11 @@ impl Pattern {
         };
         let alternatives = syntax::alternatives(body)?;
         let forms = alternatives.iter().map(form).collect::<Result<_, _>>()?;
-        Ok(Self { text: text.into(), kinds, forms, expanded_len: alternatives.iter().map(String::len).sum() })
+        let composed = respelling::composed(body)
+            .filter(|_| kinds.iter().all(|kind| kind.is_file()))
+            .and_then(|body| syntax::alternatives(&body).ok()?.iter().map(|one| form(one).ok()).collect());
+        let expanded_len = alternatives.iter().map(String::len).sum();
+        Ok(Self { text: text.into(), kinds, forms, composed, expanded_len })
     }
 }
 
@@ -161,8 +188,7 @@ pub(crate) fn quote(word: &str) -> String {
 
 impl Form {
     #[inline]
-    fn matches(&self, capability: &Capability) -> Match {
-        let target = capability.target();
+    fn matches(&self, capability: &Capability, target: &str) -> Match {
         match (self, capability.extent()) {
             (Self::Exec(command), _) => command.matches(capability.words()),
             (_, Extent::Unknown) => Match::from(self.is_anything()).max(Match::Maybe),

@@ -9,7 +9,7 @@ use crate::glob::{Glob, Step};
 use crate::path::{components, lowercase};
 use crate::pattern::Form;
 use crate::trie::{Keys, Trie};
-use crate::{Capability, Extent, Kind, Match, Pattern, net};
+use crate::{Capability, Extent, Kind, Match, Pattern, net, respelling};
 
 /// Patterns, each with a value. Collect it from pairs.
 #[derive(Debug, Clone)]
@@ -138,22 +138,25 @@ impl Index {
     }
 
     fn add_candidates(&self, capability: &Capability, found: &mut Candidates) {
+        let (kind, target) = (capability.kind(), capability.target());
         match capability.extent() {
             Extent::Exact => {}
-            Extent::Tree if capability.kind().is_file() => found.extend(self.inside(capability.target())),
+            Extent::Tree if kind.is_file() && target.is_ascii() => found.extend(self.inside(target)),
             _ => return found.extend_from_slice(&self.all),
         }
-        match capability.kind() {
+        let plain = respelling::plain(capability);
+        let spellings = std::iter::once(target).chain(plain.as_deref());
+        match kind {
             Kind::Exec => {
                 let words = capability.words().iter().map(|word| word.text());
                 let name = words.clone().next().and_then(|program| program.rsplit_once('/'));
                 words.chain(name.map(|(_, name)| name)).for_each(|text| self.look_up(text, found));
             }
             Kind::Net => {
-                let (host, _, path) = net::split(capability.target());
-                [host, path].into_iter().for_each(|text| self.look_up(text, found));
+                let parts = spellings.map(net::split).flat_map(|(host, _, path)| [host, path]);
+                parts.for_each(|text| self.look_up(text, found));
             }
-            _ => self.look_up(capability.target(), found),
+            _ => spellings.for_each(|text| self.look_up(text, found)),
         }
         if found.len() > 1 {
             found.sort_unstable();
@@ -165,6 +168,7 @@ impl Index {
         self.visit(text, found);
         if !text.is_ascii() {
             self.visit(&lowercase(text), found);
+            self.visit(&respelling::decomposed(text), found);
         }
     }
 

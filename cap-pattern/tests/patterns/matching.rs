@@ -108,6 +108,35 @@ fn hosts_and_recipients_match_as_parsed() {
 }
 
 #[test]
+fn another_spelling_of_a_target_may_be_the_same_thing() {
+    check(&[
+        ("file:read:caf\u{e9}/**", "file:read:/ws/cafe\u{301}/menu", Maybe),
+        ("file:read:cafe\u{301}/**", "file:read:/ws/caf\u{e9}/menu", Maybe),
+        ("file:read:**/cafe\u{301}/**", "file:read:/ws/caf\u{e9}/menu", Maybe),
+        ("file:read:caf\u{e9}/keys/**", "file:read:/ws/cafe\u{301}/**", Maybe),
+        ("file:read:給与\u{30c7}ータ/**", "file:read:/ws/給与\u{30c6}\u{3099}ータ/a.csv", Maybe),
+        ("file:read:caf\u{e9}/**", "file:read:/ws/cafe/menu", No),
+        ("send:ceo@corp.example", "send:CEO+x@corp.example", Maybe),
+        ("send:ceo@corp.example", "send:x+ceo@corp.example", No),
+        ("send:*@corp.example", "send:ceo+x@corp.example", Yes),
+        ("net:a.example/admin/**", "net:a.example/admin%2Fx", Maybe),
+        ("net:a.example/admin/**", "net:a.example/admin;v=1/x", Maybe),
+        ("net:*/a/admin/**", "net:a.example/a%5cadmin", Maybe),
+        ("net:a.example/caf\u{e9}", "net:a.example/caf%C3%A9", Maybe),
+        ("net:a.example/admin/**", "net:a.example/admin%20x", No),
+    ]);
+}
+
+#[test]
+fn how_a_command_was_typed_is_only_shown() {
+    let sorted = Capability::exec(["git", "commit", "-m=Fix it", "--message=Fix it"]);
+    let typed = sorted.clone().typed_as(["git", "commit", "-m", "Fix it"]);
+    assert_eq!(format!("{typed:#}"), r#"exec:git commit -m "Fix it""#);
+    assert_eq!(typed, sorted);
+    assert_eq!(serde_json::to_value(&typed).unwrap(), sorted.to_string());
+}
+
+#[test]
 fn anchoring_escapes_and_resolves_the_literal_part() {
     let anchors =
         Anchors::new("/w[1]").resolver(|path| Ok(Resolved::new(path.replace("/link", "/real"), true)));
