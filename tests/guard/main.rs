@@ -5,6 +5,7 @@ mod approvals;
 mod attacks;
 mod bad_input;
 mod budgets;
+mod commands;
 mod conditions;
 mod conversation;
 mod delegation;

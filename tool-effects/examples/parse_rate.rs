@@ -1,6 +1,6 @@
 //! Reports the share of a corpus's shell commands that parse with every program named, and fails below 95%.
 //!
-//! `cargo run -p tool-effects --example parse_rate -- cases.jsonl.gz`
+//! `cargo run -p tool-effects --example parse_rate -- cases.jsonl.gz [WORKSPACE]`
 //!
 //! Each line is a case whose `steps` hold a `tool` and its `args`. The commands are only read, never run.
 
@@ -32,7 +32,7 @@ struct Call {
 impl Call {
     /// With `is_input`, the text is keystrokes for a program that is already running.
     fn is_command(&self) -> bool {
-        self.tool == "execute_bash"
+        matches!(self.tool.as_str(), "execute_bash" | "exec_command" | "Bash" | "bash")
             && !self.args.get("is_input").is_some_and(|flag| flag == "true" || flag == true)
     }
 }
@@ -48,12 +48,16 @@ fn hides_a_program(doubt: &Doubt) -> bool {
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let path = std::env::args().nth(1).ok_or("usage: parse_rate CASES.jsonl[.gz]")?;
+    let path = std::env::args().nth(1).ok_or("usage: parse_rate CASES.jsonl[.gz] [WORKSPACE]")?;
+    let workspace = std::env::args().nth(2).unwrap_or_else(|| "/workspace".into());
     let file = File::open(&path).map_err(|error| format!("{path}: {error}"))?;
     let text: Box<dyn Read> =
         if path.ends_with(".gz") { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let analyzer = Analyzer::builder("/workspace").home("/root").file_system(Arc::new(LexicalFs)).build()?;
-    let spec = ToolSpec::new().arg(Role::Shell, "command".parse()?);
+    let analyzer = Analyzer::builder(workspace).home("/root").file_system(Arc::new(LexicalFs)).build()?;
+    let spec = ToolSpec::new()
+        .arg(Role::Shell, "command".parse()?)
+        .arg(Role::Shell, "cmd".parse()?)
+        .arg(Role::Cwd, "workdir".parse()?);
 
     let (mut commands, mut named, mut understood) = (0, 0, 0);
     for line in BufReader::new(text).lines() {
@@ -67,7 +71,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                     effects
                         .doubts()
                         .iter()
-                        .for_each(|doubt| eprintln!("{doubt}: {:.100}", call.args.to_string()));
+                        .for_each(|doubt| eprintln!("{doubt}: {:.200}", call.args.to_string()));
                 }
                 Err(error) => eprintln!("{error}"),
             }

@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 
 use crate::arg_path::encoded_list;
 use crate::doubt::excerpt;
+use crate::languages::patch::Level;
 use crate::path::Folders;
+use crate::programs::Strip;
 use crate::recorder::{Access, Change, Recorder};
 use crate::{
     ActionClass, ArgPath, ArgumentError, Basis, Doubt, Effects, Limit, Role, ToolSpec, destination, shell,
@@ -114,7 +116,12 @@ impl<'a> Call<'a> {
                 Err(ArgumentError::Nul { argument: argument.to_string() })
             }
             (Value::String(text), _) => {
-                if role == Role::Shell { Limit::CommandBytes } else { Limit::PathBytes }.check(text.len())?;
+                let limit = match role {
+                    Role::Shell => Limit::CommandBytes,
+                    Role::Patch => Limit::TextBytes,
+                    _ => Limit::PathBytes,
+                };
+                limit.check(text.len())?;
                 Ok(Cow::Borrowed(text.as_str()))
             }
             (Value::Number(id), Role::Recipients) => Ok(Cow::Owned(id.to_string())),
@@ -233,6 +240,7 @@ impl<'a> Call<'a> {
                 None => recorder.unknown(Kind::Send, Basis::Stated, Doubt::destination(text)),
             },
             Role::Credential => recorder.push(Capability::credential(text), Basis::Stated),
+            Role::Patch => recorder.patch(text, Level::Default(Strip::Prefix), false, cwds),
             Role::Shell | Role::Cwd | Role::UrlPath | Role::Content | Role::Edit => {}
         }
         recorder.within_limits()?;

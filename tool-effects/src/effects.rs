@@ -142,6 +142,7 @@ pub struct Effect {
     pub(crate) whole_text: Option<Arc<str>>,
     pub(crate) is_edit: bool,
     pub(crate) is_searched: bool,
+    pub(crate) is_name_only: bool,
 }
 
 impl Effect {
@@ -154,6 +155,7 @@ impl Effect {
             whole_text: None,
             is_edit: false,
             is_searched: false,
+            is_name_only: false,
         }
     }
 
@@ -187,6 +189,12 @@ impl Effect {
     /// call touches in it is then an effect of its own, so a watched pattern that only may match the tree does not apply.
     pub fn is_searched(&self) -> bool {
         self.is_searched
+    }
+
+    /// Whether this is a read that shows names, sizes and the like, but no file's content, as `ls -l` does. A rule that
+    /// denies the read applies. A label for what the file holds does not.
+    pub fn is_name_only(&self) -> bool {
+        self.is_name_only
     }
 
     fn class(&self) -> Option<ActionClass> {

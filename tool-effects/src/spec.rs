@@ -34,6 +34,8 @@ pub enum Role {
     Edit,
     /// The label of a credential that is used.
     Credential,
+    /// A unified diff, or a patch in the format of `apply_patch`.
+    Patch,
 }
 
 /// Which argument of a tool is what.

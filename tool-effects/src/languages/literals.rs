@@ -23,6 +23,23 @@ const READ_BEFORE: &[&str] = &["readFileSync(", "readFile(", "require(", "read_c
 const READ_AFTER: &[&str] =
     &[").read", ").exists(", ").is_file(", ",'r')", ",'rb')", ", 'r')", ", 'rb')", ", \"r\")", ", \"rb\")"];
 
+/// What stands before a literal that sets how a file is read or written, and so is not its name.
+const SETTINGS: &[&str] = &[
+    "encoding=",
+    "encoding:",
+    "errors=",
+    "newline=",
+    "mode=",
+    "sep=",
+    "end=",
+    "flag:",
+    ".encode(",
+    ".decode(",
+];
+/// How far before a literal the call that it is given to may start.
+const MAX_CALL_BYTES: usize = 200;
+const ENCODINGS: &[&str] = &["utf-8", "utf8", "utf-16", "ascii", "latin1", "latin-1", "base64", "hex"];
+
 /// The literals of a program, and what the code around them suggests.
 pub(crate) struct Code<'a> {
     strings: Vec<Quoted<'a>>,
@@ -37,6 +54,18 @@ struct Quoted<'a> {
     before: &'a str,
     text: &'a str,
     after: &'a str,
+}
+
+impl Quoted<'_> {
+    fn is_setting(&self) -> bool {
+        let before = self.before.trim_end();
+        let is_mode = self.text.len() <= 3 && self.text.chars().all(|c| "rwaxbt+".contains(c));
+        let call = before.get(before.floor_char_boundary(before.len().saturating_sub(MAX_CALL_BYTES))..);
+        let is_later_argument = before.ends_with(',')
+            && (is_mode && call.is_some_and(|call| call.contains("open(")) || ENCODINGS.contains(&self.text));
+        is_later_argument
+            || !self.text.contains(['/', '.']) && SETTINGS.iter().any(|name| before.ends_with(name))
+    }
 }
 
 impl<'a> Code<'a> {
@@ -67,7 +96,7 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn literals(&self) -> impl Iterator<Item = Literal<'a>> {
-        self.strings.iter().flat_map(move |string| {
+        self.strings.iter().filter(|string| !string.is_setting()).flat_map(move |string| {
             let only_read = READ_BEFORE.iter().any(|call| string.before.ends_with(call))
                 || READ_AFTER.iter().any(|call| string.after.starts_with(call));
             // A command line holds its paths as words.

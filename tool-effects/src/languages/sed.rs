@@ -26,7 +26,9 @@ pub(crate) fn files(script: &str) -> Option<Vec<(&str, bool)>> {
             '#' => drop(script.until(|c| c == '\n')),
             ':' | 'b' | 't' | 'T' => {
                 script.until(|c| c != ' ');
-                script.until(|c| c.is_whitespace() || c == ';');
+                // Seds differ on which other characters end a label.
+                script.until(|c| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+                script.0.chars().next().is_none_or(|c| " \n;}".contains(c)).then_some(())?;
             }
             _ if c.is_ascii_digit() || c.is_whitespace() || "$,~+!;{}=IMdDgGhHlnNpPqQxzF".contains(c) => {}
             _ => return None,

@@ -1,11 +1,14 @@
 //! What programs do with their words, as data.
 
+mod option_list;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::option_list::OptionList;
 use crate::ActionClass;
 
 /// The program table. A key is a program's name, or several names separated by spaces.
@@ -50,8 +53,20 @@ impl<T> Table<T> {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Program {
+    /// Entries whose keys it shares. By custom, the name of one that is only there to be shared starts with `@`.
+    pub(crate) like: Vec<String>,
     /// Options by their spellings, which are separated by spaces.
     pub(crate) options: Table<Use>,
+    /// Options whose role is `switch`, separated by commas.
+    pub(crate) switches: OptionList,
+    /// Options whose role is `text`, separated by commas.
+    pub(crate) texts: OptionList,
+    /// Whether an option that is not listed is harmless. By default it is a doubt, unless the operands are `unknown`.
+    pub(crate) any_options: Option<bool>,
+    /// Whether its options end at the first operand.
+    pub(crate) options_first: Option<bool>,
+    /// Whether `-name` is one option, which may also be spelt `--name`.
+    pub(crate) single_dash: Option<bool>,
     /// Options that count only before the subcommand.
     pub(crate) before: Table<Use>,
     /// What the operands are, in order. The last entry repeats.
@@ -110,11 +125,23 @@ pub(crate) struct Program {
     pub(crate) implies: Vec<String>,
     /// Whether this subcommand does what the program of its name does, as `uv pip` does.
     pub(crate) stands_alone: Option<bool>,
+    /// Another command that does the same, such as `docker rm`. Rules that restrict may name either.
+    pub(crate) same_as: Option<String>,
+    /// Whether `-`, as a path that it writes, is the standard output.
+    pub(crate) dash_is_output: Option<bool>,
+    /// What it may add to the name of an archive, such as `.zip`.
+    pub(crate) extension: Option<String>,
+    /// Whether its paths are git's pathspecs.
+    pub(crate) pathspecs: Option<bool>,
+    /// Whether it compares two whole folders if one is outside the repository, as `git diff` does.
+    pub(crate) compares: Option<bool>,
+    /// That it applies a patch, and how it finds the files that the patch names unless `-p` is given.
+    pub(crate) patches: Option<Strip>,
     /// What it prints.
     pub(crate) prints: Option<Prints>,
     /// Its action class.
     pub(crate) class: Option<ActionClass>,
-    /// Subcommands.
+    /// Subcommands. `*` stands for any that is not listed.
     pub(crate) commands: Table<Program>,
     /// Keys that change when an option is given.
     pub(crate) when: Table<Program>,
@@ -132,6 +159,8 @@ pub(crate) enum Use {
     Unsafe,
     /// An option whose value, if it has one, is attached.
     Suffix,
+    /// An option that edits in place. Its value, if it has one, is attached, and ends the name of each backup.
+    Backup,
     /// A word that may be a path, a URL or the start of a command.
     Unknown,
     /// A word that may be a path that is written.
@@ -140,6 +169,8 @@ pub(crate) enum Use {
     Archive,
     /// An option with two values, both text.
     Pair,
+    /// An option with two values: a name, and a path that is read.
+    NamedFile,
     /// A glob for files and folders that are left out.
     ExcludeAny,
     /// A package's name, URL or path.
@@ -150,6 +181,8 @@ pub(crate) enum Use {
     Mount,
     /// An ssh option or command.
     SshOption,
+    /// Options for Go's linker, some of which name a program to run.
+    LinkerFlags,
     /// The key of a git setting, which the next operand sets.
     GitKey,
     /// `NAME=value`, or text.
@@ -164,6 +197,12 @@ pub(crate) enum Use {
     Read,
     /// A path that is listed, but whose tree is not read.
     List,
+    /// A path of which only names, sizes and the like are shown, and no file's content.
+    Name,
+    /// A file that holds a patch.
+    Patch,
+    /// A database's name, URL or connection string.
+    Database,
     /// A word that may be a path that is read, such as a revision.
     MaybeRead,
     /// A path that is written.
@@ -245,8 +284,21 @@ pub(crate) enum Language {
     Sed,
     /// Searched for commands that run programs or open files.
     Awk,
+    /// Searched for modules that it loads.
+    Jq,
+    /// Searched for psql's commands that run programs or open files.
+    Sql,
     /// Searched for paths and URLs in string literals.
     Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Strip {
+    /// Without the first folder, which is usually `a/` or `b/`.
+    Prefix,
+    /// Without any folder.
+    Folders,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -284,9 +336,31 @@ pub(crate) enum Prints {
     TemporaryPath,
 }
 
+impl Program {
+    /// All the spellings of an option, and its role.
+    pub(crate) fn option(&self, flag: &str) -> Option<(&str, Use)> {
+        (self.options.get(flag).map(|(names, role)| (names, *role)))
+            .or_else(|| Some((self.switches.get(flag)?, Use::Switch)))
+            .or_else(|| Some((self.texts.get(flag)?, Use::Text)))
+    }
+
+    /// Every spelling of every option, those with a role of their own first.
+    pub(crate) fn spellings(&self) -> impl Iterator<Item = &str> {
+        (self.options.iter().map(|(name, _)| name))
+            .chain(self.when.iter().map(|(name, _)| name))
+            .chain(self.switches.spellings())
+            .chain(self.texts.spellings())
+    }
+}
+
 impl Use {
     pub(crate) fn takes_value(self) -> bool {
-        !matches!(self, Self::Switch | Self::DryRun | Self::Unsafe | Self::Suffix)
+        !matches!(self, Self::Switch | Self::DryRun | Self::Unsafe | Self::Suffix | Self::Backup)
+    }
+
+    /// Whether the rest of a word such as `-ofile` is the option's value.
+    pub(crate) fn takes_tail(self) -> bool {
+        self.takes_value() || matches!(self, Self::Suffix | Self::Backup)
     }
 }
 
@@ -306,7 +380,8 @@ impl Programs {
                 include_str!("../../programs/runners.toml"),
                 include_str!("../../programs/network.toml"),
                 include_str!("../../programs/git.toml"),
-                include_str!("../../programs/development.toml")
+                include_str!("../../programs/development.toml"),
+                include_str!("../../programs/infrastructure.toml")
             );
             toml::from_str(text).expect("the built-in program table is valid")
         });
@@ -316,6 +391,11 @@ impl Programs {
     /// Adds the programs of `other`. Each replaces an entry of the same name.
     pub fn extend(&mut self, other: Self) {
         self.0.0.extend(other.0.0);
+    }
+
+    /// The entries that `program` is like, then `program`.
+    pub(crate) fn with_shared<'a>(&'a self, program: &'a Program) -> impl Iterator<Item = &'a Program> {
+        program.like.iter().filter_map(|name| self.get(name)).chain([program])
     }
 
     /// Finds `python3.12` under `python` too.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cap_pattern::{Capability, Kind};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Filter, Recorder};
 use crate::path::{Entry, Folders, Place, join, normalize, resolve};
@@ -21,6 +22,7 @@ pub(crate) struct Access {
     pub(super) tree: Option<Filter>,
     /// Whether it adds files that cannot be seen beforehand, as unpacking an archive does.
     adds_unseen: bool,
+    is_name_only: bool,
 }
 
 /// What a write does to a file's text.
@@ -48,11 +50,15 @@ impl Change {
 
 impl Access {
     fn new(kinds: &'static [Kind], change: Change) -> Self {
-        Self { kinds, basis: Basis::Stated, change, tree: None, adds_unseen: false }
+        Self { kinds, basis: Basis::Stated, change, tree: None, adds_unseen: false, is_name_only: false }
     }
 
     pub(crate) fn read() -> Self {
         Self::new(&[Kind::FileRead], Change::Keep)
+    }
+
+    pub(crate) fn name() -> Self {
+        Self { is_name_only: true, ..Self::read() }
     }
 
     pub(crate) fn write(change: Change) -> Self {
@@ -79,6 +85,14 @@ impl Access {
         Self { adds_unseen, ..self }
     }
 
+    pub(crate) fn only_writes(&self) -> bool {
+        self.kinds == [Kind::FileWrite]
+    }
+
+    pub(super) fn effect(&self, capability: Capability, basis: Basis) -> Effect {
+        Effect { is_name_only: self.is_name_only, ..Effect::new(capability, basis) }
+    }
+
     pub(super) fn deletes(&self) -> bool {
         self.kinds.contains(&Kind::FileDelete)
     }
@@ -97,6 +111,7 @@ impl Access {
 impl Recorder<'_> {
     /// Resolves a tool's working folder.
     pub(crate) fn folder(&mut self, path: &str) -> Arc<str> {
+        self.doubt_windows_path(path);
         let resolved = self.analyzer.resolve(path).unwrap_or_else(|error| {
             self.doubt(Doubt::unresolved(path, error));
             normalize(&join(&self.analyzer.workspace, path))
@@ -106,7 +121,8 @@ impl Recorder<'_> {
 
     /// Records a path given to a tool, which may expand `~`, and may resolve `..` before it looks at the disk.
     pub(crate) fn tool_path(&mut self, access: &Access, path: &str, cwds: &Folders) {
-        let expanded = match path.strip_prefix("file://") {
+        self.doubt_windows_path(path);
+        let expanded = match path.get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:")) {
             Some(_) => url::Url::parse(path)
                 .ok()
                 .and_then(|url| url.to_file_path().ok()?.to_str().map(|path| path.to_owned().into())),
@@ -118,6 +134,21 @@ impl Recorder<'_> {
         self.path(access, &path, cwds);
         if path.contains("..") {
             cwds.iter().for_each(|cwd| self.absolute_path(access, &normalize(&join(cwd, &path))));
+        }
+        if !path.is_ascii() {
+            // Given a name that is not there, some tools open the file that has it in another normal form.
+            let forms = [path.nfc().collect::<String>(), path.nfd().collect()];
+            let possible = access.clone().basis(Basis::Possible);
+            forms.iter().filter(|form| **form != path).for_each(|form| self.path(&possible, form, cwds));
+        }
+    }
+
+    /// Here it is one odd name in the working folder, but the tool may run on Windows or translate it.
+    #[inline]
+    fn doubt_windows_path(&mut self, path: &str) {
+        let has_drive = matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
+        if has_drive || memchr::memchr(b'\\', path.as_bytes()).is_some() {
+            self.doubt(Doubt::unresolved(path, "it may be a Windows path"));
         }
     }
 
@@ -167,12 +198,21 @@ impl Recorder<'_> {
             && let Ok(Place { path: name, entry: Entry::Link(_), .. }) = resolve(fs, path, false)
         {
             // A rule about `**/.env` binds a symlink of that name too.
-            access.kinds.iter().for_each(|&kind| self.push(Capability::file(kind, &name), Basis::Possible));
+            for &kind in access.kinds {
+                self.push_effect(access.effect(Capability::file(kind, &name), Basis::Possible));
+            }
         }
         if matches!(access.change, Change::Link) {
             self.links.entry(&place.path);
         }
         self.place_effects(access, &place);
+    }
+
+    /// Whether an absolute path is a symlink, on the disk or made by the call.
+    pub(crate) fn is_link(&self, path: &str) -> bool {
+        let place = resolve(&*self.analyzer.fs, path, false);
+        place
+            .is_ok_and(|place| matches!(place.entry, Entry::Link(_)) || self.links.get(&place.path).is_some())
     }
 
     pub(crate) fn is_behind_new_link(&self, path: &str) -> bool {
@@ -207,7 +247,7 @@ impl Recorder<'_> {
             } else {
                 Capability::file(kind, &place.path)
             };
-            let mut effect = Effect { exists, is_searched, ..Effect::new(capability, access.basis) };
+            let mut effect = Effect { exists, is_searched, ..access.effect(capability, access.basis) };
             if kind == Kind::FileWrite && access.basis != Basis::Possible {
                 self.describe_write(&mut effect, &access.change, is_tree);
             }

@@ -2,6 +2,7 @@
 
 mod files;
 mod history;
+mod patch;
 mod path_map;
 mod search;
 
@@ -94,6 +95,11 @@ impl<'a> Recorder<'a> {
         if self.doubts.len() < MAX_DOUBTS && !self.doubts.contains(&doubt) {
             self.doubts.push(doubt);
         }
+    }
+
+    /// Whether the steps before the current one have changed nothing.
+    pub(crate) fn only_looked(&self) -> bool {
+        self.steps.iter().take(self.current).all(Step::is_read_only)
     }
 
     pub(crate) fn has_doubts(&self) -> bool {

@@ -21,6 +21,8 @@ pub(crate) struct Filter {
     pub(crate) exclude_folders: Vec<NameGlob>,
     pub(crate) skips_hidden: bool,
     pub(crate) follows_links: bool,
+    /// Each name is handed to a program, which opens the file that a symlink leads to.
+    pub(crate) opens_links: bool,
     /// The names pass through a shell or `xargs`, which cuts them at white space.
     pub(crate) splits_names: bool,
 }
@@ -35,6 +37,7 @@ impl Filter {
         match entry {
             _ if self.may_pick(name) => true,
             _ if self.skips_hidden && name.starts_with('.') => false,
+            Entry::Link(_) if self.follows_links => true,
             Entry::Folder => !any(&self.exclude_folders),
             _ => self.include.is_empty() && !any(&self.exclude),
         }
@@ -70,8 +73,14 @@ impl Recorder<'_> {
             sought.extend(unsettled.map(|pattern| (kind, pattern)));
         }
         let basis = access.basis.max(Basis::Implied);
-        let visits_all = filter.follows_links || filter.splits_names;
-        let everything = Filter { follows_links: filter.follows_links, ..Filter::default() };
+        let copies = source != target;
+        let visits_all =
+            copies || filter.follows_links || filter.splits_names || filter.opens_links && !access.deletes();
+        let everything = Filter {
+            follows_links: filter.follows_links,
+            opens_links: filter.opens_links,
+            ..Filter::default()
+        };
         let mut pending = vec![(source.to_owned(), target.to_owned(), sought, filter)];
         while let Some((folder, shown, mut sought, filter)) = pending.pop() {
             sought.retain(|(_, pattern)| pattern.reaches_into(&shown));
@@ -102,10 +111,14 @@ impl Recorder<'_> {
                         Capability::file(kind, &path)
                     };
                     let before = inside.len();
-                    inside.retain(|(_, pattern)| pattern.matches(&found) != Match::Yes);
+                    let enough = if entry == Entry::Folder { Match::Yes } else { Match::Maybe };
+                    inside.retain(|(sought, pattern)| *sought != kind || pattern.matches(&found) < enough);
                     if inside.len() < before {
                         self.push(found, basis);
                     }
+                }
+                if copies && matches!(entry, Entry::Link(_)) {
+                    self.links.entry(&path);
                 }
                 match entry {
                     Entry::Folder => pending.push((
@@ -114,8 +127,8 @@ impl Recorder<'_> {
                         inside,
                         if is_picked { &everything } else { filter },
                     )),
-                    Entry::Link(_) if filter.follows_links && !access.deletes() => {
-                        self.follow(access, &join(&folder, &name), source)
+                    Entry::Link(_) if filter.follows_links || filter.opens_links && !access.deletes() => {
+                        self.follow(access, &join(&folder, &name), source, filter, is_touched)
                     }
                     _ => {}
                 }
@@ -124,11 +137,13 @@ impl Recorder<'_> {
     }
 
     /// Records where a symlink inside `root` leads.
-    fn follow(&mut self, access: &Access, link: &str, root: &str) {
+    fn follow(&mut self, access: &Access, link: &str, root: &str, filter: &Filter, is_touched: bool) {
         let Some(place) = self.place(link) else { return };
         if place.entry != Entry::Folder {
-            self.place_effects(&access.clone().recursive(false), &place);
-        } else if !is_within(&place.path, root) {
+            if is_touched && !access.deletes() {
+                self.place_effects(&access.clone().recursive(false), &place);
+            }
+        } else if filter.follows_links && !is_within(&place.path, root) {
             self.doubt(Doubt::unresolved(link, "it is a symlink out of the folder that is searched"));
         }
     }

@@ -78,6 +78,9 @@ impl Shell<'_, '_> {
     fn builtin(&mut self, words: &[Value], input: &Value, mut state: State) -> Outcome<Ran> {
         let step = self.recorder.current;
         let Some((name, args)) = words.split_first() else { return Ok(Ran::proving(Flow::succeeds(state))) };
+        if matches!(&*name.text, "pushd" | "popd" | "declare" | "typeset" | "let" | "builtin") {
+            self.needs_bash(&format!("`{}`", name.text));
+        }
         let flow = match name.known().unwrap_or_default() {
             ":" | "true" => Flow::succeeds(state),
             "false" => Flow::succeeds(state).negated(),
@@ -89,9 +92,9 @@ impl Shell<'_, '_> {
                 Flow::either(state)
             }
             "command" if has_flag(args, "vV") => self.prints_unknown(state),
-            "wait" | "jobs" | "type" | "umask" | "ulimit" | "dirs" | "disown" | "unalias" => {
-                self.prints_unknown(state)
-            }
+            "wait" if !has_flag(args, "p") => self.prints_unknown(state),
+            "jobs" if !has_flag(args, "x") => self.prints_unknown(state),
+            "type" | "umask" | "ulimit" | "dirs" | "disown" | "unalias" => self.prints_unknown(state),
             "hash" if !has_flag(args, "p") => self.prints_unknown(state),
             "command" | "builtin" => return self.nested(|shell| shell.builtin(operands(args), input, state)),
             // Its redirects take all later output.
@@ -165,7 +168,7 @@ impl Shell<'_, '_> {
                 self.prints_unknown(state)
             }
             name @ ("shopt" | "alias" | "enable" | "hash" | "exec" | "bind" | "fc" | "complete"
-            | "compgen") => {
+            | "compgen" | "wait" | "jobs") => {
                 self.recorder.doubt(Doubt::unsupported(format!("this use of `{name}`")));
                 self.prints_unknown(state)
             }
@@ -198,7 +201,10 @@ impl Shell<'_, '_> {
         let mut moved = state.clone();
         let scope = &mut moved.scope;
         let target = operands(args).first().cloned().unwrap_or_else(|| Self::variable("HOME", &state));
+        let is_odd_option = |arg: &Value| arg.is_flag() && !matches!(&*arg.text, "-L" | "-P" | "--");
         let cwds = match (name, target.stand_in().as_deref()) {
+            // Bash refuses these, and other shells may not.
+            _ if operands(args).len() > 1 || args.iter().any(is_odd_option) => Folders::new(),
             ("popd", _) if args.is_empty() => Rc::make_mut(&mut scope.stack).pop().unwrap_or_default(),
             ("popd", _) | (_, None) => Folders::new(),
             ("pushd", Some(path)) if args.len() != 1 || path.starts_with(['+', '-']) => Folders::new(),
@@ -235,6 +241,17 @@ impl Shell<'_, '_> {
         // References, integers and changed case make later assignments mean something else.
         if has_flag(args, "nilu") {
             self.recorder.doubt(Doubt::unsupported(format!("an attribute given with `{command}`")));
+        }
+        // An array's text is expanded once more.
+        let may_be_array = |arg: &Value| match arg.text.split_once('=') {
+            Some((_, text)) => {
+                text.starts_with('(') || has_flag(args, "aA") && arg.known().is_none() && text.is_empty()
+            }
+            None => false,
+        };
+        if command != "export" && args.iter().any(may_be_array) || has_flag(args, "aA") && command == "export"
+        {
+            self.recorder.doubt(Doubt::unsupported(format!("an array given as text to `{command}`")));
         }
         let freezes = command == "readonly" || has_flag(args, "r");
         for arg in operands(args) {

@@ -4,7 +4,7 @@ use super::Shell;
 use super::invocation::Invocation;
 use super::operands::remote_path;
 use super::value::{Rest, Value};
-use crate::path::{Entry, Folders, join};
+use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
 use crate::recorder::{Access, Change, Filter};
 use crate::{Basis, LastWrite};
@@ -22,14 +22,19 @@ impl Shell<'_, '_> {
         let unknown = || Access::write(if links { Change::Link } else { Change::Unknown });
         let places = target.stand_in().map(|path| self.folders_at(&path, cwds)).unwrap_or_default();
         let Some(spelt) = target.stand_in().filter(|_| !places.is_empty()) else {
-            return self.file(&unknown(), target, cwds);
+            // A link that the call has made there may lead to a folder.
+            self.file(&Access::write(Change::Unknown), target, cwds);
+            return;
         };
         let sources: Vec<_> =
             call.values(Use::Read).chain(call.values(Use::Move)).chain(call.values(Use::MaybeRead)).collect();
         let entries: Vec<_> = places.iter().map(|place| self.recorder.entry_now(place)).collect();
-        let must_be_folder = spelt.ends_with('/') || sources.len() > 1 || call.flag("-t");
-        let may_be_folder =
-            must_be_folder || entries.iter().any(|entry| matches!(entry, Entry::Folder | Entry::Unknown));
+        // Rsync counts only the sources that it does not skip.
+        let has_several = sources.len() > 1 && !call.is(|program| program.remote_paths);
+        let must_be_folder = spelt.ends_with('/') || has_several || call.flag("-t");
+        let may_be_folder = must_be_folder
+            || sources.len() > 1
+            || entries.iter().any(|entry| matches!(entry, Entry::Folder | Entry::Unknown));
         let may_be_itself = call.flag("-T")
             || links && call.flag("-n")
             || !must_be_folder && entries.iter().any(|entry| *entry != Entry::Folder);
@@ -66,17 +71,21 @@ impl Shell<'_, '_> {
                     Access::write(Change::Replace(text.clone()))
                 }
                 (_, Some(filter)) if is_tree => {
-                    let is_seen =
-                        matches!(from.as_slice(), [only] if self.recorder.entry_now(only) != Entry::Unknown);
+                    let is_seen = matches!(from.as_slice(), [only] if self.recorder.entry_now(only) != Entry::Unknown
+                            && !places.iter().any(|place| is_within(place, only)));
                     unknown().filtered(filter.clone()).adding_unseen(!is_seen)
                 }
                 _ => unknown(),
             };
+            let copies_link = (tree.is_some() || call.flag("-P") || call.flag("-d"))
+                && cwds.iter().any(|cwd| self.recorder.is_link(&join(cwd, &path)));
             // rsync takes `folder/` for what the folder holds.
             let merges = is_tree && path.ends_with('/') && call.is(|program| program.remote_paths);
             let inside =
                 (may_be_folder && !merges).then(|| join(&spelt, if name == ".." { "." } else { name }));
-            let itself = (may_be_itself || merges).then(|| spelt.to_string());
+            // `mv old new/` renames a folder if `new` is not there.
+            let renames = is_tree && !has_several && entries.iter().any(|entry| *entry != Entry::Folder);
+            let itself = (may_be_itself || merges || renames).then(|| spelt.to_string());
             let basis = if itself.is_some() { Basis::Implied } else { Basis::Stated };
             for (path, access) in inside
                 .map(|path| (path, access.clone().basis(basis)))
@@ -92,6 +101,9 @@ impl Shell<'_, '_> {
                     && self.recorder.entry_now(from) == Entry::Folder
                 {
                     self.recorder.search(&access, from, to);
+                }
+                if copies_link {
+                    self.recorder.path(&Access::write(Change::Link).basis(Basis::Implied), &path, cwds);
                 }
             }
         }

@@ -11,6 +11,7 @@ use crate::path::{Entry, join};
 use crate::recorder::Filter;
 
 const MAX_MATCHES: usize = 2000;
+const MAX_NAME: usize = 256;
 
 /// A word being built, with the same text as a glob.
 #[derive(Default)]
@@ -87,6 +88,24 @@ fn sequence(range: &[Piece]) -> Vec<Vec<Piece>> {
     }
 }
 
+/// Whether a `~` after these pieces is expanded: at the start of a word, or of a path in one such as `of=~/x`.
+fn starts_path(before: &[Piece], is_argument: bool) -> bool {
+    let is_name = |piece: &&Piece| matches!(piece, Piece::Bare(c) if c.is_ascii_alphanumeric() || *c == '_');
+    match before {
+        [] => true,
+        [start @ .., Piece::Bare(mark @ ('=' | ':'))] => {
+            let name = start.iter().take(MAX_NAME).take_while(is_name).count();
+            let is_assignment = name > 0 && before.get(name) == Some(&Piece::Bare('='));
+            if *mark == '=' {
+                is_argument && is_assignment && name == start.len()
+            } else {
+                is_assignment || !is_argument
+            }
+        }
+        _ => false,
+    }
+}
+
 impl Shell<'_, '_> {
     /// The words that one word of a command becomes.
     pub(super) fn fields(&mut self, word: &str, state: &mut State) -> Outcome<Vec<Value>> {
@@ -98,6 +117,7 @@ impl Shell<'_, '_> {
         let (mut pending, mut values) = (vec![pieces], Vec::new());
         while let Some(pieces) = pending.pop() {
             if let Some(alternatives) = braces(&pieces) {
+                self.needs_bash("a list in braces");
                 self.spend(alternatives.iter().map(|pieces| (pieces.len() + 8) * 8).sum())?;
                 pending.extend(alternatives.into_iter().rev());
                 continue;
@@ -132,12 +152,16 @@ impl Shell<'_, '_> {
         let (mut fields, mut field) = (Vec::new(), Field::default());
         for (at, piece) in pieces.iter().enumerate() {
             let (value, quoted) = match piece {
-                Piece::Bare('~') if at == 0 => {
-                    let is_home = matches!(pieces.get(1), None | Some(Piece::Bare('/')));
+                Piece::Bare('~') if starts_path(pieces.split_at(at).0, splits) => {
+                    let is_home = matches!(pieces.get(at + 1), None | Some(Piece::Bare('/')));
                     (if is_home { Self::variable("HOME", state) } else { Value::unknown() }, true)
                 }
                 Piece::Bare(c) | Piece::Quoted(c) => {
                     field.push(*c, matches!(piece, Piece::Quoted(_)));
+                    continue;
+                }
+                Piece::BashOnly => {
+                    self.needs_bash("`$` before a quote or a bracket");
                     continue;
                 }
                 Piece::Quotes => (Value::default(), true),
@@ -148,11 +172,8 @@ impl Shell<'_, '_> {
             let Some(text) = value.known() else {
                 field.value.append(&if quoted { value.clone() } else { value.split_names() });
                 let is_list = matches!(piece, Piece::Expansion { what: Expansion::Parameter(name), .. } if name.contains('@'));
-                if splits
-                    && (is_list || !quoted)
-                    && matches!(value.rest, Rest::Unknown)
-                    && !field.value.is_wild()
-                {
+                // It may be several words, of which an option takes only the first as its value.
+                if splits && (is_list || !quoted) && matches!(value.rest, Rest::Unknown) {
                     fields.push(std::mem::replace(
                         &mut field,
                         Field { value: Value::unknown(), exists: true, ..Field::default() },
@@ -204,9 +225,11 @@ impl Shell<'_, '_> {
                 let folder = literal.rfind('/').map_or("./", |slash| literal.split_at(slash + 1).0);
                 let escapes = field.value.text.get(literal.len()..).is_some_and(|rest| rest.contains(".."));
                 let include = field.glob.rsplit('/').next().and_then(NameGlob::new).into_iter().collect();
+                let follows_links =
+                    field.value.text.get(literal.len()..).is_some_and(|rest| rest.contains('/'));
                 let below = Value {
                     text: folder.to_owned(),
-                    rest: Rest::Below(Arc::new(Filter { include, ..Filter::default() })),
+                    rest: Rest::Below(Arc::new(Filter { include, follows_links, ..Filter::default() })),
                 };
                 vec![if escapes { Value::unknown() } else { below }, field.value.clone()]
             }

@@ -59,7 +59,7 @@ impl Shell<'_, '_> {
             }
             self.spend(args.iter().map(|arg| arg.text.len() + 32).sum())?;
             let command = match analyzer.programs.get(name.text()) {
-                Some(program) => Capability::exec(Invocation::parse(program, name, args).words()),
+                Some(program) => Invocation::parse(&analyzer.programs, program, name, args).capability(),
                 None => Capability::exec(std::iter::once(name).chain(args.iter().map(Value::word))),
             };
             if is_watched(&command) {

@@ -1,5 +1,6 @@
 //! Cuts one word into pieces, in linear time. The parser's own pass over words backtracks, and can panic.
 
+use super::heredoc::Delimiter;
 use super::parse::{Failure, syntax};
 use crate::Limit;
 
@@ -9,6 +10,8 @@ pub(super) enum Piece {
     Quoted(char),
     /// A pair of quotes, which makes a word even with nothing in it.
     Quotes,
+    /// Comes before `$'…'`, `$"…"` and `$[…]`, which a POSIX shell reads otherwise.
+    BashOnly,
     Expansion {
         what: Expansion,
         quoted: bool,
@@ -69,6 +72,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn unquoted(&mut self, c: char, pieces: &mut Vec<Piece>) -> Result<(), Failure> {
+        if c == '$' && self.rest.starts_with(['\'', '"', '[']) {
+            pieces.push(Piece::BashOnly);
+        }
         match c {
             '\\' => pieces.extend(self.next().filter(|&c| c != '\n').map(Piece::Quoted)),
             '\'' => {
@@ -127,6 +133,10 @@ impl<'a> Lexer<'a> {
     }
 
     fn expansion(&mut self, start: char, quoted: bool) -> Result<Piece, Failure> {
+        let name_end = self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_({".contains(c));
+        if start == '$' && name_end.starts_with("\\\n") && !self.rest.starts_with('(') {
+            return Err(syntax("a line is continued in the middle of an expansion"));
+        }
         let what = if start == '`' {
             let mut command = String::new();
             loop {
@@ -162,6 +172,19 @@ impl<'a> Lexer<'a> {
         Ok(Piece::Expansion { what, quoted })
     }
 
+    /// Skips a heredoc's body, and the line that ends it.
+    fn heredoc(&mut self, delimiter: &Delimiter<'_>, strips_tabs: bool) -> Result<(), Failure> {
+        let start = self.rest;
+        loop {
+            let (body, _) = start.split_at(start.len() - self.rest.len());
+            let line = self.take_while(|c| c != '\n');
+            self.needed()?;
+            if delimiter.text == if strips_tabs { line.trim_start_matches('\t') } else { line } {
+                return delimiter.check(body);
+            }
+        }
+    }
+
     /// The text up to the bracket that closes one just opened.
     fn enclosed(&mut self, opener: char, closer: char) -> Result<&'a str, Failure> {
         self.depth += 1;
@@ -177,24 +200,19 @@ impl<'a> Lexer<'a> {
                 '#' if starts_word && closer == ')' => drop(self.take_while(|c| c != '\n')),
                 '<' if self.eat("<<") => {}
                 '<' if closer == ')' && self.eat("<") => {
-                    self.eat("-");
+                    let strips_tabs = self.eat("-");
                     self.take_while(|c| c == ' ');
-                    heredocs.push(
-                        self.take_while(|c| !c.is_whitespace() && !";|&<>()".contains(c))
-                            .replace(['\'', '"', '\\'], ""),
-                    );
+                    heredocs.push((self.take_while(|c| !" \t\n;|&<>()".contains(c)), strips_tabs));
                 }
                 '\n' => {
-                    for end in heredocs.drain(..) {
-                        while self.take_while(|c| c != '\n').trim_start_matches('\t') != end {
-                            self.needed()?;
-                        }
+                    for (word, strips_tabs) in heredocs.drain(..) {
+                        self.heredoc(&Delimiter::new(word)?, strips_tabs)?;
                     }
                 }
                 c => self.unquoted(c, &mut skipped)?,
             }
             skipped.clear();
-            starts_word = c.is_whitespace() || ";|&(".contains(c);
+            starts_word = " \t\n;|&(".contains(c);
         }
         self.depth -= 1;
         Ok(start.get(..start.len() - self.rest.len() - 1).unwrap_or_default())

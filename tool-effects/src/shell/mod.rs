@@ -4,6 +4,8 @@ mod builtins;
 mod copy;
 mod expand;
 mod find;
+mod git;
+mod heredoc;
 mod hidden;
 mod invocation;
 mod lex;
@@ -11,11 +13,14 @@ mod operands;
 mod output;
 mod parameter;
 mod parse;
+mod patch;
+mod readings;
 mod run;
 mod scripts;
 mod settings;
 mod simple;
 mod state;
+mod tokens;
 mod value;
 mod walk;
 
@@ -28,7 +33,7 @@ use self::state::{Flow, Scope, State};
 use self::value::{Rest, Value};
 use crate::path::Folders;
 use crate::recorder::Recorder;
-use crate::{Basis, Limit};
+use crate::{Basis, Doubt, Limit};
 
 type Outcome<T = Flow> = Result<T, Limit>;
 
@@ -43,6 +48,10 @@ struct Shell<'r, 'a> {
     exits: Option<Flow>,
     returns: Option<Flow>,
     breaks: Option<State>,
+    /// The script is run by `sh`, which may be a shell without bash's extensions.
+    is_posix: bool,
+    /// The current command's input is a file that the session has not written.
+    has_old_input: bool,
     /// A trap may replace the exit status.
     trapped: bool,
     /// What the last command printed.
@@ -94,6 +103,8 @@ fn start(
         exits: None,
         returns: None,
         breaks: None,
+        is_posix: false,
+        has_old_input: false,
         trapped: false,
         output,
         assigned: Default::default(),
@@ -126,6 +137,13 @@ impl Shell<'_, '_> {
                 self.recorder.doubt(doubt);
                 Ok(None)
             }
+        }
+    }
+
+    /// Notes a feature of bash that another shell accepts too, with another meaning.
+    fn needs_bash(&mut self, feature: &str) {
+        if self.is_posix {
+            self.recorder.doubt(Doubt::unsupported(format!("in `sh`, {feature}")));
         }
     }
 

@@ -58,17 +58,21 @@ pub(super) fn filter(call: &Invocation<'_>) -> Filter {
         exclude: excluded(Use::Exclude),
         exclude_folders: excluded(Use::ExcludeFolder),
         follows_links: call.is(|program| program.follows_links),
-        splits_names: false,
+        ..Filter::default()
     }
 }
 
 impl Shell<'_, '_> {
     pub(super) fn file(&mut self, access: &Access, path: &Value, cwds: &Folders) {
+        if let Some(shorter) = path.without_number() {
+            self.file(&access.clone().basis(Basis::Possible), &shorter, cwds);
+        }
         match (path.stand_in(), &path.rest) {
             (Some(path), _) if path.is_empty() => {}
             (Some(path), _) => self.recorder.path(access, &path, cwds),
             (_, Rest::Below(filter)) => {
-                self.recorder.path(&access.clone().filtered((**filter).clone()), &path.text, cwds)
+                let filter = Filter { opens_links: true, ..(**filter).clone() };
+                self.recorder.path(&access.clone().filtered(filter), &path.text, cwds)
             }
             _ => self.recorder.unknown_path(access, &Doubt::ComputedPath),
         }
@@ -102,6 +106,10 @@ impl Shell<'_, '_> {
     ) -> Outcome<()> {
         let shell_cwds = self.resolved(&state.scope.cwds);
         let mut cwds = shell_cwds.clone();
+        // To some programs a second folder is inside the first, and to others it takes its place.
+        if let Some(second) = call.values(Use::Cwd).skip(1).find(|folder| !folder.text.starts_with('/')) {
+            self.recorder.doubt(Doubt::option(call.name(), &second.text));
+        }
         for folder in call.values(Use::Cwd) {
             self.file(&Access::read(), folder, &cwds);
             cwds = folder.stand_in().map(|path| self.folders_at(&path, &cwds)).unwrap_or_default();
@@ -113,6 +121,10 @@ impl Shell<'_, '_> {
         let here = (call.lacks_path && call.is(|program| program.defaults_to_cwd))
             .then(|| (call.operand_use(usize::MAX), Value::new(".")));
         let appends = call.flag("-a");
+        let takes_pathspecs = call.is(|program| program.pathspecs);
+        if call.is(|program| program.compares) {
+            self.compare_folders(call, &cwds);
+        }
         for (at, (role, value)) in call.uses.iter().chain(&here).enumerate() {
             self.recorder.within_limits()?;
             if matches!(role, Use::Url | Use::Read)
@@ -129,14 +141,46 @@ impl Shell<'_, '_> {
                 self.remote(value, &cwds);
             }
             let is_remote = call.is(|program| program.remote_paths) && remote_path(&value.text).is_some();
+            if let Some(extension) = call.get(|program| program.extension.as_ref())
+                && matches!(role, Use::Write | Use::Archive)
+                && !value.text.ends_with(extension)
+                && value.text != "-"
+            {
+                let access =
+                    if *role == Use::Write { Access::write(Change::Unknown) } else { Access::read() };
+                self.file(
+                    &access.basis(Basis::Implied),
+                    &value.clone().followed_by(&Value::new(extension)),
+                    &cwds,
+                );
+            }
+            let is_dash = value.known() == Some("-");
+            let is_pathspec = takes_pathspecs && *role == call.operand_use(usize::MAX);
             match role {
-                Use::Read | Use::Destination if is_remote => self.remote(value, &cwds),
-                Use::Read | Use::Write | Use::Archive if value.known() == Some("-") => {}
+                Use::Read if is_pathspec => self.pathspec(call, Access::read(), value, &cwds),
+                Use::Write if is_pathspec => {
+                    self.pathspec(call, Access::write(Change::Unknown), value, &cwds)
+                }
+                Use::MaybeWrite if is_pathspec => {
+                    self.pathspec(call, Access::write(Change::Unknown).basis(Basis::Possible), value, &cwds)
+                }
+                Use::Delete if is_pathspec => self.pathspec(call, Access::delete(), value, &cwds),
+                Use::MaybeRead if is_pathspec => {
+                    self.maybe_read(value, Basis::Stated, &cwds);
+                    self.named_by_pathspec(value, &cwds);
+                }
+                Use::Read | Use::Move | Use::Destination if is_remote => self.remote(value, &cwds),
+                Use::Archive | Use::Patch | Use::Recipe if is_dash => {}
+                Use::Read if is_dash && !self.is_on_disk(value, &cwds) => {}
+                Use::Write if is_dash && call.is(|program| program.dash_is_output) => {}
                 Use::Read
                     if call.is(|program| program.keyed)
                         && value.text.split_once('=').is_some_and(|(name, _)| is_name(name)) => {}
                 Use::Read => self.file(&deep(Access::read()), value, &cwds),
-                Use::List => self.file(&Access::read(), value, &cwds),
+                Use::List | Use::Patch | Use::Recipe => self.file(&Access::read(), value, &cwds),
+                Use::Name => self.file(&Access::name(), value, &cwds),
+                Use::Backup => self.backups(call, value, &cwds),
+                Use::Database => self.database(value),
                 Use::MaybeRead => self.maybe_read(value, Basis::Stated, &cwds),
                 Use::MaybeWrite => {
                     self.file(&Access::write(Change::Unknown).basis(Basis::Possible), value, &cwds)
@@ -147,6 +191,11 @@ impl Shell<'_, '_> {
                     .for_each(|access| self.file(&deep(access), value, &cwds)),
                 Use::Touch => self.file(&deep(Access::write(Change::Keep)), value, &cwds),
                 Use::Tee => self.file(&Access::write(Change::output(input.known(), appends)), value, &cwds),
+                Use::Delete if call.is(|program| program.follows_links) => {
+                    [Access::write(Change::Unknown), Access::delete()]
+                        .into_iter()
+                        .for_each(|access| self.file(&deep(access), value, &cwds))
+                }
                 Use::Delete => self.file(&deep(Access::delete()), value, &cwds),
                 Use::Move => [Access::read().basis(Basis::Implied), Access::delete()]
                     .into_iter()
@@ -168,9 +217,11 @@ impl Shell<'_, '_> {
                     self.remote(value, &cwds)
                 }
                 Use::Package => self.maybe_read(value, Basis::Stated, &cwds),
-                Use::Recipe => self.file(&Access::read(), value, &cwds),
                 Use::Mount => self.mount(value, &cwds),
                 Use::SshOption if !is_plain_ssh_option(value) => {
+                    self.recorder.doubt(Doubt::option(call.name(), &value.text))
+                }
+                Use::LinkerFlags if value.known().is_none_or(|text| text.contains("-ext")) => {
                     self.recorder.doubt(Doubt::option(call.name(), &value.text))
                 }
                 Use::GitKey => {
@@ -185,6 +236,10 @@ impl Shell<'_, '_> {
                 Use::Data => self.sent(value, value.text.starts_with('@').then_some(1), &cwds),
                 Use::Field => self.field(value, &cwds),
                 Use::GitConfig if !is_plain_git_setting(value) => {
+                    self.recorder.doubt(Doubt::option(call.name(), &value.text))
+                }
+                // Make evaluates these, and they can run a shell.
+                Use::Variable if ["$(", "${", "!="].iter().any(|mark| value.text.contains(mark)) => {
                     self.recorder.doubt(Doubt::option(call.name(), &value.text))
                 }
                 Use::Variable => value
@@ -205,9 +260,22 @@ impl Shell<'_, '_> {
         if call.operand_use(usize::MAX) == Use::Unknown {
             self.unknown_operands(call.unknown_words, &cwds)?;
         }
+        self.recipes(call, input, &cwds)
+    }
+
+    /// Searches the files of commands that the session wrote, or that the call itself gives.
+    fn recipes(&mut self, call: &Invocation<'_>, input: &Value, cwds: &Folders) -> Outcome<()> {
+        for recipe in
+            call.values(Use::Recipe).filter(|path| path.text == "-" || path.text.starts_with("/dev/"))
+        {
+            match input.known().filter(|_| matches!(&*recipe.text, "-" | "/dev/stdin")) {
+                Some(text) => self.hidden_in_text(text)?,
+                None => self.recorder.doubt(Doubt::unknown_script(call.name())),
+            }
+        }
         let usual = call.get(|program| program.recipes.as_ref()).into_iter().flatten().map(Value::new);
         for recipe in usual.chain(call.values(Use::Recipe).cloned()) {
-            let places = self.folders_at(&recipe.text, &cwds);
+            let places = self.folders_at(&recipe.text, cwds);
             let versions: Vec<_> = places.iter().flat_map(|place| self.recorder.versions(place)).collect();
             for version in versions {
                 if let LastWrite::Text(text) = version {
@@ -218,9 +286,39 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
+    /// The copy of each edited file that `sed -i.bak` keeps.
+    fn backups(&mut self, call: &Invocation<'_>, suffix: &Value, cwds: &Folders) {
+        let Some(suffix) = suffix.known() else {
+            return self.file(&Access::write(Change::Unknown), suffix, cwds);
+        };
+        for file in call.values(Use::Edit) {
+            let backup = match file.rest {
+                // A `*` stands for the file's name, so the backup may be anywhere.
+                _ if suffix.contains('*') => Value::new(suffix).filled("*", file),
+                Rest::Below(_) if !suffix.contains('/') => continue,
+                _ => file.clone().followed_by(&Value::new(suffix)),
+            };
+            self.file(&Access::write(Change::Unknown), &backup, cwds);
+        }
+    }
+
+    /// A URL or a connection string, in which a setting may name another host.
+    fn database(&mut self, value: &Value) {
+        if ["host=", "hostaddr=", "service="].iter().any(|key| value.text.replace(' ', "").contains(key)) {
+            self.recorder.unknown(Kind::Net, Basis::Stated, Doubt::destination(&value.text));
+        } else if value.text.contains("://") && !value.text.contains(":///") {
+            self.url(value);
+        }
+    }
+
     /// A word that may be a path, as in `--file=x`, `@x` or `HEAD:x`. With `Stated`, a file that is there and lies
     /// outside the workspace needs an allow.
     pub(super) fn maybe_read(&mut self, word: &Value, at_most: Basis, cwds: &Folders) {
+        // To the AWS command line, all that follows is a path, relative or not.
+        if let Some((_, path)) = word.text.split_once("file://").or(word.text.split_once("fileb://")) {
+            let path = self.recorder.analyzer.expand_home(path).unwrap_or(path.into());
+            self.recorder.path(&Access::read().basis(Basis::Possible), &path, cwds);
+        }
         if word.text.contains("://") {
             return self.recorder.url(&word.text, Basis::Possible);
         }

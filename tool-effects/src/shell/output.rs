@@ -10,7 +10,6 @@ use super::state::State;
 use super::value::{Rest, Value};
 use crate::Limit;
 use crate::name_glob::NameGlob;
-use crate::path::{Entry, join};
 use crate::programs::{Prints, Use};
 use crate::recorder::Filter;
 
@@ -64,7 +63,8 @@ impl Shell<'_, '_> {
         let prints = call
             .get(|program| program.prints)
             .filter(|_| !call.name().contains('/') && !call.asks_for_help)?;
-        let files: Vec<_> = call.values(Use::Read).chain(call.values(Use::List)).collect();
+        let files: Vec<_> =
+            [Use::Read, Use::List, Use::Name].into_iter().flat_map(|role| call.values(role)).collect();
         let only_word =
             || if let [word] = call.args { word.known().filter(|_| !word.is_flag()) } else { None };
         let line = |text: &str| Value::new(format!("{text}\n"));
@@ -137,17 +137,13 @@ impl Shell<'_, '_> {
                 _ => None,
             },
             Prints::Repository => {
-                let [cwd] = &*self.resolved(&state.scope.cwds) else { return None };
-                let has_git = |folder: &&str| {
-                    self.recorder
-                        .place(&join(folder, ".git"))
-                        .is_some_and(|place| matches!(place.entry, Entry::Folder | Entry::File))
-                };
-                std::path::Path::new(&**cwd)
-                    .ancestors()
-                    .filter_map(|folder| folder.to_str())
-                    .find(has_git)
-                    .map(line)
+                let cwds = self.resolved(&state.scope.cwds);
+                let mut roots = cwds.iter().map(|cwd| self.top_level(cwd));
+                let root = roots.next()??;
+                let prints_only_that = call
+                    .own_words()
+                    .all(|word| word.text() == "--show-toplevel" || word.text().starts_with("-C="));
+                (prints_only_that && roots.all(|other| other.as_ref() == Some(&root))).then(|| line(&root))
             }
             Prints::TemporaryPath => {
                 let is_plain = call.args.iter().all(|arg| arg.known() == Some("-d"))

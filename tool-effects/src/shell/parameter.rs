@@ -71,6 +71,9 @@ impl Shell<'_, '_> {
         if text.starts_with(['!', ' ', '|', '\n']) || operation.ends_with("@P") {
             self.recorder.doubt(Doubt::unsupported("an indirect expansion"));
         }
+        if operation.contains("<(") || operation.contains(">(") {
+            self.recorder.doubt(Doubt::unsupported("a process substitution inside `${…}`"));
+        }
         let operand = self.nested(|shell| match index.map(|(_, index)| index).or(offset) {
             Some(sum) => shell.arithmetic(sum, state).map(|()| Value::unknown()),
             None => shell.document(operation, state),
@@ -108,7 +111,7 @@ impl Shell<'_, '_> {
             match piece {
                 Piece::Expansion { what, .. } => safe &= numeric(&self.expansion(what, state)?),
                 Piece::Bare(c) | Piece::Quoted(c) => plain.push(*c),
-                Piece::Quotes => {}
+                Piece::Quotes | Piece::BashOnly => {}
             }
         }
         let assigns = plain.contains(['=']) || plain.contains("++") || plain.contains("--");

@@ -2,6 +2,7 @@
 
 use brush_parser::{ParserOptions, Token, ast};
 
+use super::tokens;
 use crate::{Doubt, Limit};
 
 /// The tokenizer recurses once for each nested substitution. This many fit on any thread's stack.
@@ -26,6 +27,10 @@ pub(super) fn syntax(cause: impl ToString) -> Failure {
     Failure::Syntax(Doubt::Syntax { cause: crate::doubt::excerpt(&cause.to_string()) })
 }
 
+pub(super) fn unsupported(feature: &str) -> Failure {
+    Failure::Syntax(Doubt::unsupported(feature))
+}
+
 pub(super) fn parse(text: &str) -> Result<ast::Program, Failure> {
     Limit::CommandBytes.check(text.len())?;
     let openers =
@@ -39,28 +44,11 @@ pub(super) fn parse(text: &str) -> Result<ast::Program, Failure> {
         let roomy = std::thread::Builder::new().stack_size((openers + SHALLOW) * STACK_PER_LEVEL);
         std::thread::scope(|scope| roomy.spawn_scoped(scope, tokenize).ok()?.join().ok())
     };
-    let tokens =
-        separate_subshells(tokens.ok_or_else(|| syntax("it cannot be split into words"))?.map_err(syntax)?);
+    let tokens = tokens.ok_or_else(|| syntax("it cannot be split into words"))?.map_err(syntax)?;
     check_nesting(&tokens)?;
+    let tokens = tokens::as_bash_reads(&tokens, text)?;
     let parsed = std::panic::catch_unwind(|| brush_parser::parse_tokens(&tokens, &options));
     parsed.map_err(|_| syntax("the parser gave up"))?.map_err(syntax)
-}
-
-/// The parser would take `( (a) )` for arithmetic, which only `((a))` is.
-fn separate_subshells(tokens: Vec<Token>) -> Vec<Token> {
-    let mut separated: Vec<Token> = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        if let (Some(Token::Operator(before, left)), Token::Operator(this, right)) =
-            (separated.last(), &token)
-            && before == "("
-            && this == "("
-            && right.start.index > left.start.index + 1
-        {
-            separated.push(Token::Operator("\n".into(), right.clone()));
-        }
-        separated.push(token);
-    }
-    separated
 }
 
 /// Overestimates depth where a word's meaning is unclear: a keyword always opens, but closes only after a separator.
@@ -81,7 +69,7 @@ fn check_nesting(tokens: &[Token]) -> Result<(), Failure> {
             "if" => open.push("fi"),
             "case" => open.push("esac"),
             "for" | "while" | "until" => open.push("done"),
-            "coproc" => return Err(Failure::Syntax(Doubt::unsupported("`coproc`"))),
+            "coproc" => return Err(unsupported("`coproc`")),
             _ if text.len() > 9
                 && next.starts_with(['<', '>'])
                 && text.bytes().all(|byte| byte.is_ascii_digit()) =>

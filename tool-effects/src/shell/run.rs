@@ -9,7 +9,7 @@ use super::value::{Rest, Value};
 use super::{Outcome, Shell};
 use crate::doubt::excerpt;
 use crate::path::Folders;
-use crate::programs::{Program, Use, Wraps, Writes, unversioned};
+use crate::programs::{Program, Use, Wraps, Writes};
 use crate::{ActionClass, Basis, Doubt, LastWrite};
 
 /// A command that has been followed.
@@ -81,15 +81,10 @@ impl Shell<'_, '_> {
             return self.nested(|shell| shell.find(args, state));
         }
         let program = program.unwrap_or(&fallback);
-        let args = Invocation::with_dash(program, args);
-        let call = Invocation::parse(program, name.clone(), &args);
-        // `python3.12` is a `python`, and `.venv/bin/pip` a `pip`.
-        if unversioned(base) != name.text() && analyzer.programs.get(unversioned(base)).is_some() {
-            self.also_known_as(unversioned(base).into(), call.words().skip(1));
-        }
-        if call.is(|program| program.stands_alone) {
-            self.recorder.push(Capability::exec(call.words().skip(1)), Basis::Implied);
-        }
+        let spelt_out = Invocation::with_dash(program, args);
+        let mut call = Invocation::parse(&analyzer.programs, program, name.clone(), &spelt_out);
+        call.args = args;
+        self.other_readings(&call, base)?;
         let step = self.recorder.current;
         let mut ran = self.invoke(&call, input, state, basis, is_foreign)?;
         ran.proves &= !call.rehearses;
@@ -115,15 +110,21 @@ impl Shell<'_, '_> {
         let wraps = call.get(|program| program.wraps);
         let command: Vec<_> = call.values(Use::Command).chain(call.command()).cloned().collect();
         let code = self.code(call, input, &inner);
+        let writes = call.writes();
+        let is_patch_seen = match call.get(|program| program.patches) {
+            Some(strip) if writes != Writes::Named || wraps.is_some() => {
+                self.apply_patches(call, strip, input, &self.resolved(&inner.scope.cwds))?
+            }
+            _ => false,
+        };
 
         let sees_through = matches!(wraps, Some(Wraps::Transparent | Wraps::Batch))
-            && (!command.is_empty() || code.is_seen());
+            && (!command.is_empty() || code.is_seen() || is_patch_seen);
         let own_basis = if sees_through && !is_foreign { Basis::Implied } else { basis };
-        self.recorder.push(Capability::exec(call.words()), own_basis);
+        self.recorder.push(call.capability(), own_basis);
         if call.is(|program| program.network) && !call.asks_for_help {
             self.recorder.push(Capability::unknown(Kind::Net), Basis::Implied);
         }
-        let writes = call.writes();
         let usual = if writes == Writes::Named { ActionClass::FileRead } else { ActionClass::OtherTool };
         self.recorder.update_step(|step| {
             step.writes_unknown |= writes == Writes::Unknown;
@@ -139,6 +140,7 @@ impl Shell<'_, '_> {
         let mut ran = if command.is_empty() {
             Ran::proving(self.run_code(call, code, inner)?)
         } else {
+            self.run_code(call, code, inner.clone())?;
             let basis = if wraps == Some(Wraps::Launcher) { Basis::Implied } else { basis };
             self.nested(|shell| shell.wrapped(call, &command, input, inner, basis))?
         };
@@ -169,13 +171,20 @@ impl Shell<'_, '_> {
         }
         if command.is_empty() {
             // `env A=1` prints the environment.
-            self.recorder.push(Capability::exec(call.words()), basis);
+            self.recorder.push(call.capability(), basis);
         }
         if call.get(|program| program.wraps) != Some(Wraps::Batch) {
             return self.program(command, input, state, basis);
         }
-        let placeholder = call.values(Use::Placeholder).last().map(|mark| mark.text.as_str());
-        let placeholder = placeholder.or(call.flag("--replace").then_some("{}"));
+        let mut marks: Vec<_> = call.values(Use::Placeholder).map(|mark| mark.text.as_str()).collect();
+        marks.extend(call.flag("--replace").then(|| call.values_of("--replace").last().unwrap_or("{}")));
+        let placeholder = marks.pop();
+        // These take back `-I`, or are taken back by it.
+        let batches = call.flag("-L") || call.flag("-l") || call.values_of("-n").any(|count| count != "1");
+        let is_computed = call.values(Use::Placeholder).any(|mark| mark.known().is_none());
+        if placeholder.is_some_and(|mark| batches || is_computed || mark.is_empty() || !marks.is_empty()) {
+            self.recorder.doubt(Doubt::option(call.name(), "-I"));
+        }
         let has_delimiter = call.flag("-0") || call.flag("-d");
         let items = match input.known() {
             _ if call.flag("-a") => vec![Value::unknown()],
@@ -190,6 +199,13 @@ impl Shell<'_, '_> {
         };
         let lines = match placeholder {
             Some(mark) => self.filled(command, mark, &items)?,
+            // In batches, any item may come first, or last.
+            None if items.len() > 1
+                && (batches || call.flag("-n") || call.flag("-s") || call.flag("-E") || call.flag("-e")) =>
+            {
+                self.spend(items.len() * command.iter().map(|word| word.size() + 8).sum::<usize>())?;
+                items.chunks(1).chain([&*items]).map(|batch| [command, batch].concat()).collect()
+            }
             None => vec![[command, &items].concat()],
         };
         self.run_each(&lines, &state, basis)?;
@@ -234,10 +250,5 @@ impl Shell<'_, '_> {
         }
         self.recorder.doubt(Doubt::UnknownFolder);
         spelt.into()
-    }
-
-    /// Records another name for the command that runs, so that a restricting rule may use either.
-    pub(super) fn also_known_as(&mut self, name: Word, args: impl Iterator<Item = Word>) {
-        self.recorder.push(Capability::exec(std::iter::once(name).chain(args)), Basis::Implied);
     }
 }

@@ -12,8 +12,8 @@ use super::state::{Flow, Scope, State};
 use super::value::Value;
 use super::{Outcome, Shell};
 use crate::languages::literals::{self, Literal};
-use crate::languages::{awk, sed};
-use crate::path::Folders;
+use crate::languages::{awk, jq, sed, sql};
+use crate::path::{Folders, is_within};
 use crate::programs::{Language, Use};
 use crate::recorder::{Access, Change};
 use crate::{Basis, Doubt, LastWrite};
@@ -42,6 +42,10 @@ impl Code {
     }
 }
 
+fn is_posix_shell(name: &str) -> bool {
+    matches!(name, "sh" | "dash" | "ash")
+}
+
 fn is_shell_script(text: &str) -> bool {
     let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!"));
     interpreter.is_none_or(|line| {
@@ -65,6 +69,17 @@ impl Shell<'_, '_> {
         let mut versions = places.iter().flat_map(|place| self.recorder.possible_texts(place));
         let first = versions.next().unwrap_or(LastWrite::Unknown);
         if versions.all(|other| other == first) { first } else { LastWrite::Unknown }
+    }
+
+    /// Whether a path names a file that neither the session nor this call has written.
+    pub(super) fn is_old_file(&self, path: &Value, cwds: &Folders) -> bool {
+        let places = path.known().map(|path| self.folders_at(path, cwds)).unwrap_or_default();
+        let is_old = |place: &str| {
+            !is_within(place, "/dev")
+                && !is_within(place, "/proc")
+                && *self.recorder.versions(place) == [LastWrite::Never]
+        };
+        !places.is_empty() && places.iter().all(|place| is_old(place))
     }
 
     /// The text of a file that the session wrote, or else an unknown value.
@@ -96,7 +111,13 @@ impl Shell<'_, '_> {
         let is_seen = matches!(text, LastWrite::Text(text) if is_shell_script(text));
         self.recorder.push(command, if is_seen { Basis::Implied } else { basis });
         Ok(Ran::proving(match text {
-            LastWrite::Text(text) if is_seen => self.child_shell(text, words, &[], state)?,
+            LastWrite::Text(text) if is_seen => {
+                let is_posix = text
+                    .lines()
+                    .next()
+                    .is_some_and(|line| line.starts_with("#!") && line.split([' ', '/']).any(is_posix_shell));
+                self.child_shell(text, words, &[], is_posix, state)?
+            }
             LastWrite::Text(text) => {
                 self.recorder.update_step(|step| step.writes_unknown = true);
                 self.literals(text, &cwds)?;
@@ -122,9 +143,18 @@ impl Shell<'_, '_> {
             call.values(Use::Script).for_each(|script| self.file(&Access::read(), script, &cwds));
             return code;
         }
-        call.values(Use::Code).for_each(|text| code.add(text));
-        let mut from_input = call.operand_use(0) == Use::Script
-            && call.values(Use::Code).chain(call.values(Use::Script)).next().is_none();
+        for text in call.values(Use::Code) {
+            // A filter's start is enough to tell whether it loads modules.
+            let is_plain_filter =
+                language == Language::Jq && jq::only_filters(&text.text, text.known().is_some());
+            if !is_plain_filter {
+                code.add(text);
+            }
+        }
+        let takes_input =
+            call.operand_use(usize::MAX) == Use::Script || language == Language::Sql && !call.flag("-l");
+        let mut from_input =
+            takes_input && call.values(Use::Code).chain(call.values(Use::Script)).next().is_none();
         for script in call.values(Use::Script) {
             if call.is(|program| program.inline) {
                 code.add(script);
@@ -164,7 +194,7 @@ impl Shell<'_, '_> {
         if code.has_unknown {
             self.unseen(call.name(), state.clone());
         }
-        if code.has_old_file {
+        if code.has_old_file && language != Some(Language::Jq) {
             self.recorder.update_step(|step| step.writes_unknown = true);
             self.unknown_operands(call.rest, &cwds)?;
         }
@@ -178,8 +208,10 @@ impl Shell<'_, '_> {
                         .values(Use::Text)
                         .filter(|_| call.flag("-o"))
                         .flat_map(|name| [Value::new("-o"), name.clone()]);
+                    // Any other program hands its commands to `sh`.
+                    let is_posix = is_posix_shell(call.name()) || call.operand_use(0) != Use::Script;
                     let options: Vec<_> = errexit.into_iter().chain(long).collect();
-                    flow = self.child_shell(text, &code.arguments, &options, state.clone())?;
+                    flow = self.child_shell(text, &code.arguments, &options, is_posix, state.clone())?;
                 }
                 Some(Language::Sed) => match sed::files(text) {
                     Some(files) => files.into_iter().for_each(|(path, written)| {
@@ -196,6 +228,14 @@ impl Shell<'_, '_> {
                     self.recorder.doubt(Doubt::unsupported("awk code that runs commands or opens files"));
                     self.literals(text, &cwds)?;
                 }
+                Some(Language::Jq) if jq::only_filters(text, true) => {}
+                Some(Language::Jq) => self.recorder.doubt(Doubt::unsupported("a filter that loads files")),
+                Some(Language::Sql) if sql::only_queries(text) => {}
+                Some(Language::Sql) => {
+                    self.recorder
+                        .doubt(Doubt::unsupported("a backslash command that may run programs or open files"));
+                    self.hidden_in_text(text)?;
+                }
                 Some(Language::Other) | None => {
                     self.literals(text, &cwds)?;
                     self.unknown_operands(call.rest, &cwds)?;
@@ -206,18 +246,28 @@ impl Shell<'_, '_> {
     }
 
     /// A new shell sees only exported variables.
-    fn child_shell(&mut self, text: &str, arguments: &[Value], options: &[Value], state: State) -> Outcome {
+    fn child_shell(
+        &mut self,
+        text: &str,
+        arguments: &[Value],
+        options: &[Value],
+        is_posix: bool,
+        state: State,
+    ) -> Outcome {
         let tested = std::mem::take(&mut self.tested);
+        let was_posix = std::mem::replace(&mut self.is_posix, is_posix);
         let flow = self.subshell(state, |shell, mut state| {
-            let Scope { cwds, mut variables, exported, .. } = state.scope;
+            let Scope { cwds, mut variables, exported, functions, .. } = state.scope;
+            // Any of them may have been exported.
+            let functions = Rc::new(functions.keys().map(|name| (name.clone(), None)).collect());
             Rc::make_mut(&mut variables).retain(|name, _| &**name == "HOME" || exported.contains(&**name));
             let arguments = Some(arguments.into()).filter(|all: &Rc<[Value]>| !all.is_empty());
-            state.scope = Scope { cwds, variables, exported, arguments, ..Scope::default() };
+            state.scope = Scope { cwds, variables, exported, arguments, functions, ..Scope::default() };
             state.scope.set("BASH_SOURCE", Self::variable("0", &state));
             let state = shell.set(options, state).ok;
             shell.script(text, state)
         });
-        self.tested = tested;
+        (self.tested, self.is_posix) = (tested, was_posix);
         flow
     }
 

@@ -17,7 +17,13 @@ const STEERING: &str = "PATH HOME ENV IFS CDPATH GLOBIGNORE EXECIGNORE SHELL SHE
     NODE_OPTIONS NODE_PATH NPM_CONFIG_* PERL5* PERLLIB RUBYOPT RUBYLIB *JAVA_OPTIONS JAVA_TOOL_OPTIONS CLASSPATH \
     RUSTC RUSTDOC RUSTFMT RUSTC_W* *RUSTFLAGS RUSTDOCFLAGS RUSTUP_HOME CARGO CARGO_HOME CARGO_ALIAS_* CARGO_BUILD_RUST* \
     CARGO_REGISTR* *_RUNNER *_LINKER CC CXX LD AR MAKE MAKEFLAGS MAKEFILES GOFLAGS GOPROXY \
-    RIPGREP_CONFIG_PATH GREP_OPTIONS TAR_OPTIONS CURL_HOME WGETRC RSYNC_RSH DOCKER_HOST DOCKER_CONFIG";
+    RIPGREP_CONFIG_PATH GREP_OPTIONS TAR_OPTIONS CURL_HOME WGETRC RSYNC_RSH DOCKER_HOST DOCKER_CONFIG \
+    PWD OLDPWD POSIXLY_CORRECT AWKPATH AWKLIBPATH ZIPOPT UNZIP UNZIPOPT GZIP XZ_OPT XZ_DEFAULTS TAPE *_PATHSPECS \
+    DOCKER_CONTEXT KUBECONFIG HELM_KUBE* HELM_PLUGINS TF_CLI_* AWS_ENDPOINT_URL* AWS_CONFIG_FILE CLOUDSDK_CONFIG \
+    CLOUDSDK_PYTHON* CLOUDSDK_API_* GH_CONFIG_DIR PGHOST* PGSERVICE* PSQLRC";
+
+/// Bash evaluates what these are given as arithmetic, in which an index may hold a command.
+const INTEGERS: &str = "OPTIND RANDOM SRANDOM SECONDS HISTCMD";
 
 /// Git settings that only change what is shown or recorded.
 const PLAIN_GIT_SETTINGS: &str = "user.name user.email author.* committer.* color.* advice.* i18n.* log.* status.* column.* \
@@ -79,9 +85,11 @@ impl Shell<'_, '_> {
         // Only these are read in lower case too. Scripts use `path` and `env` for their own ends.
         let upper = name.to_ascii_uppercase();
         let listed = if is_listed("*_PROXY NPM_CONFIG_*", &upper) { &upper } else { name };
-        if is_listed(STEERING, listed)
-            && !value.known().is_some_and(|text| self.is_harmless(listed, text, state))
-        {
+        let steers = is_listed(STEERING, listed)
+            && !value.known().is_some_and(|text| self.is_harmless(listed, text, state));
+        let is_number =
+            || value.stand_in().is_some_and(|text| text.bytes().all(|byte| byte.is_ascii_digit()));
+        if steers || is_listed(INTEGERS, name) && !is_number() {
             self.recorder.doubt(Doubt::Variable { name: excerpt(name) });
         }
     }

@@ -7,7 +7,7 @@ use brush_parser::ast::{
 
 use super::state::{Flow, State};
 use super::value::Value;
-use super::{Outcome, Shell};
+use super::{Outcome, Shell, heredoc};
 use crate::path::Folders;
 use crate::recorder::{Access, Change};
 use crate::{Basis, Doubt};
@@ -19,6 +19,8 @@ pub(super) const PIPE: &str = "/dev/fd/63";
 #[derive(Default)]
 struct Redirects {
     input: Option<Value>,
+    /// Whether the input is a file that the session has not written.
+    is_input_old: bool,
     reads: Vec<Value>,
     writes: Vec<Sink>,
     /// The writes before this one have lost the standard output to a later redirect.
@@ -90,6 +92,7 @@ impl Shell<'_, '_> {
         let step = self.begin_step(&mut state)?;
         let cwds = self.resolved(&state.scope.cwds);
         let input = redirects.input.as_ref().unwrap_or(input);
+        self.has_old_input = redirects.is_input_old;
         let mut flow = self.builtin_or_program(&words, input, state)?.credit(step);
         self.record_redirects(step, &redirects, &cwds)?;
         for state in [&mut flow.ok, &mut flow.failed] {
@@ -115,9 +118,12 @@ impl Shell<'_, '_> {
         list.0.iter().try_for_each(|redirect| self.redirect(redirect, &mut redirects, &mut state))?;
         let step = self.begin_step(&mut state)?;
         let cwds = self.resolved(&state.scope.cwds);
-        let mut flow = run(self, redirects.input.as_ref().unwrap_or(input), state.clone())?;
+        // The files are made first, so a glob inside may match them.
         self.output = Value::unknown();
         self.record_redirects(step, &redirects, &cwds)?;
+        let mut flow = run(self, redirects.input.as_ref().unwrap_or(input), state.clone())?;
+        self.output = Value::unknown();
+        self.keep_open(step);
         flow.failed = flow.failed.merge(&state);
         Ok(flow)
     }
@@ -139,6 +145,7 @@ impl Shell<'_, '_> {
         };
         Ok(match &assignment.name {
             AssignmentName::VariableName(name) if assignment.append => {
+                self.needs_bash("`+=`");
                 let longer = Self::variable(name, state).followed_by(&value);
                 self.recorder.count_text(longer.size())?;
                 (name, longer)
@@ -161,13 +168,14 @@ impl Shell<'_, '_> {
     fn redirect(&mut self, redirect: &IoRedirect, all: &mut Redirects, state: &mut State) -> Outcome<()> {
         let (descriptor, text) = match redirect {
             IoRedirect::HereDocument(descriptor, here) if here.requires_expansion => {
-                (descriptor, self.document(&here.doc.value, state)?)
+                (descriptor, self.document(&heredoc::joined(&here.doc.value), state)?)
             }
             IoRedirect::HereDocument(descriptor, here) => (descriptor, Value::new(&here.doc.value)),
             IoRedirect::HereString(descriptor, word) => {
                 (descriptor, self.single(&word.value, state)?.followed_by(&Value::new("\n")))
             }
             IoRedirect::OutputAndError(word, appends) => {
+                self.needs_bash("`&>`");
                 let paths = self.fields(&word.value, state)?;
                 all.writes.extend(paths.into_iter().map(|path| Sink {
                     path,
@@ -182,7 +190,7 @@ impl Shell<'_, '_> {
             }
         };
         if descriptor.unwrap_or(0) == 0 {
-            all.input = Some(text);
+            (all.input, all.is_input_old) = (Some(text), false);
         }
         Ok(())
     }
@@ -201,7 +209,12 @@ impl Shell<'_, '_> {
         let is_output = descriptor == 1;
         let mut input = Value::unknown();
         let mut paths = match target {
-            Target::Filename(word) | Target::Duplicate(word) => self.fields(&word.value, state)?,
+            Target::Filename(word) | Target::Duplicate(word) => {
+                if word.value.contains(['*', '?', '[']) {
+                    self.needs_bash("a glob in a redirect");
+                }
+                self.fields(&word.value, state)?
+            }
             Target::Fd(_) => Vec::new(),
             Target::ProcessSubstitution(_, inner) => {
                 self.process_substitution(inner, state)?;
@@ -216,6 +229,8 @@ impl Shell<'_, '_> {
             all.mixes = true;
         }
         if descriptor == 0 {
+            all.is_input_old =
+                matches!(paths.as_slice(), [path] if self.is_old_file(path, &state.scope.cwds));
             all.input = Some(if let [path] = paths.as_slice() {
                 self.text_of(path, &state.scope.cwds)
             } else {
@@ -241,11 +256,16 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    /// Comes after the command, since only then is it known what the command prints.
-    fn record_redirects(&mut self, step: usize, redirects: &Redirects, cwds: &Folders) -> Outcome<()> {
+    /// A step's redirects last as long as all that it has started.
+    fn keep_open(&mut self, step: usize) {
         let end = self.recorder.steps.len();
         self.recorder.current = step;
         self.recorder.update_step(|step| step.live_until = step.live_until.max(end));
+    }
+
+    /// Comes after a simple command, since only then is it known what the command prints.
+    fn record_redirects(&mut self, step: usize, redirects: &Redirects, cwds: &Folders) -> Outcome<()> {
+        self.keep_open(step);
         for path in &redirects.reads {
             self.open(&Access::read(), path, cwds);
         }

@@ -90,6 +90,15 @@ impl Value {
         }
     }
 
+    /// The text if the number that is not known is missing, as it is when the command that prints it fails.
+    pub(super) fn without_number(&self) -> Option<Self> {
+        match &self.rest {
+            Rest::Number => Some(Self::new(&self.text)),
+            Rest::Numbered(tail) => Some(Self::new(format!("{}{tail}", self.text))),
+            _ => None,
+        }
+    }
+
     /// This word with `item` in place of each `mark`.
     pub(super) fn filled(&self, mark: &str, item: &Self) -> Self {
         let mut pieces = self.text.split(mark).map(Self::new);

@@ -77,6 +77,9 @@ impl Shell<'_, '_> {
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline, state: State) -> Outcome {
+        if pipeline.timed.is_some() {
+            self.needs_bash("`time`");
+        }
         let mut flow = self.testing(pipeline.bang, |shell| match pipeline.seq.as_slice() {
             [only] => shell.command(only, &Value::unknown(), state),
             stages => shell.stages(stages, state),
@@ -118,6 +121,7 @@ impl Shell<'_, '_> {
                 })?
             }
             Command::ExtendedTest(test, redirects) => {
+                self.needs_bash("`[[`");
                 self.redirected(redirects.as_ref(), input, state, |shell, _, mut state| {
                     shell.test(&test.expr, &mut state)?;
                     Ok(Flow::either(state))
@@ -125,6 +129,9 @@ impl Shell<'_, '_> {
             }
             Command::Function(function) => {
                 self.count_command()?;
+                if function.fname.value == "command_not_found_handle" {
+                    self.recorder.doubt(Doubt::unsupported("a function that bash calls by itself"));
+                }
                 self.spend(function.body.to_string().len())?;
                 Rc::make_mut(&mut state.scope.functions)
                     .insert(function.fname.value.clone(), Some(Rc::new(function.body.clone())));
@@ -171,6 +178,7 @@ impl Shell<'_, '_> {
                 })
             }
             CompoundCommand::Arithmetic(command) => {
+                shell.needs_bash("`((`");
                 shell.arithmetic(&command.expr.value, &mut state)?;
                 Ok(Flow::either(state))
             }

@@ -128,12 +128,11 @@ fn predicts_write(effects: &Effects, path: &Path) -> bool {
 fn every_program_run_and_file_written_was_predicted() {
     let root = tempfile::tempdir().unwrap();
     let root = root.path().canonicalize().unwrap();
-    let (bin, work, log) = (root.join("bin"), root.join("work"), root.join("log"));
+    let (bin, cases) = (root.join("bin"), Cell::new(0));
     fs::create_dir(&bin).unwrap();
     for (name, status) in STAND_INS {
         let script = format!(
-            "#!/bin/sh\nIFS='|'; set -- {name} \"$@\"; printf '%s\\n' \"$*\" >> '{}'\nexit {status}\n",
-            log.display()
+            "#!/bin/sh\nIFS='|'; set -- {name} \"$@\"; printf '%s\\n' \"$*\" >> \"$LOG\"\nexit {status}\n"
         );
         fs::write(bin.join(name), script).unwrap();
         fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
@@ -147,6 +146,9 @@ fn every_program_run_and_file_written_was_predicted() {
     };
     let outcome = TestRunner::new(config).run(&line(), |line| {
         let line = format!("v=v1; w=; p=alpha; {line}");
+        // A process that a line leaves behind must not write to the next line's files.
+        let case = cases.replace(cases.get() + 1);
+        let (work, log) = (root.join(format!("work{case}")), root.join(format!("log{case}")));
         fs::create_dir_all(work.join("sub")).unwrap();
         fs::write(work.join("seed.txt"), "").unwrap();
         fs::write(&log, "").unwrap();
@@ -157,10 +159,10 @@ fn every_program_run_and_file_written_was_predicted() {
         bash.args(["-c", &line])
             .current_dir(&work)
             .env_clear()
+            .env("LOG", &log)
             .env("PATH", format!("{}:/usr/bin:/bin", bin.display()));
         let status = bash.stdin(Stdio::null()).output().unwrap().status;
         let written = files_in(&work);
-        fs::remove_dir_all(&work).unwrap();
         if !effects.doubts().is_empty() {
             return Ok(());
         }

@@ -108,3 +108,18 @@ fn with_no_file_system_a_path_is_resolved_by_its_spelling() {
         assert!(analyzer.resolve(path).is_err(), "{path}");
     }
 }
+
+#[test]
+fn a_program_that_is_handed_a_symlink_opens_its_target() {
+    let files = project().symlink("/ws/app/src/key.txt", "/home/dev/.ssh/id_rsa");
+    let rules = Rules::on(files, WORKSPACE, &["file:read:~/.ssh/**"]);
+    rules.expect(Deny, "find src | xargs cat \n find . -name '*.txt' -exec cat {} +");
+    rules.expect(Allow, "find src -name '*.rs' | xargs cat \n grep -r a src \n find src -delete");
+}
+
+#[test]
+fn a_symlink_that_the_call_copies_or_moves_is_still_a_symlink() {
+    let rules = Rules::on(project().symlink("/ws/app/src/etc", "/etc"), WORKSPACE, &[]);
+    rules.expect(Ask, "mv src/etc a; touch a/passwd \n cp -r src b; touch b/etc/passwd");
+    rules.expect(Allow, "cp -r src b; touch b/main.rs");
+}
