@@ -81,6 +81,8 @@ fn spellings(role: Role, witness: &Capability) -> Vec<String> {
         | (Role::Delete, Kind::FileDelete)
         | (Role::Recipients, Kind::Send)
         | (Role::Credential, Kind::Credential) => vec![target.into()],
+        (Role::Patch, Kind::FileWrite) => vec![format!("*** Begin Patch\n*** Add File: {target}")],
+        (Role::Patch, Kind::FileDelete) => vec![format!("*** Begin Patch\n*** Delete File: {target}")],
         (Role::Url, Kind::Net) => vec![format!("https://{target}")],
         (Role::Host, Kind::Net) => target.split('/').take(1).map(String::from).collect(),
         (Role::Shell, Kind::Exec) => {

@@ -51,6 +51,10 @@ impl ToolShape {
             Role::Read | Role::ReadTree => self.named.extend([Kind::FileRead]),
             Role::Write => self.named.extend([Kind::FileWrite]),
             Role::Delete => self.named.extend([Kind::FileWrite, Kind::FileDelete]),
+            Role::Patch => {
+                self.named.extend([Kind::FileWrite, Kind::FileDelete]);
+                self.implied.insert(Kind::FileRead);
+            }
             Role::Url | Role::Host => self.named.extend([Kind::Net]),
             Role::Recipients => self.named.extend([Kind::Send]),
             Role::Credential => self.named.extend([Kind::Credential]),

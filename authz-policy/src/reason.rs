@@ -84,6 +84,9 @@ pub struct Reason {
     verdict: Verdict,
     kind: ReasonKind,
     subject: String,
+    /// The start of a command as it was typed, if the subject spells it otherwise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    typed: Option<Box<str>>,
     objection: Cow<'static, str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rule: Option<Arc<str>>,
@@ -104,11 +107,13 @@ impl Reason {
         subject: impl fmt::Display,
         objection: impl Into<Cow<'static, str>>,
     ) -> Reason {
-        let (subject, objection) = (subject.to_string(), objection.into());
+        let (typed, subject, objection) = (format!("{subject:#}"), subject.to_string(), objection.into());
+        let typed = (typed != subject).then(|| shortened(&typed).into());
         Reason {
             verdict,
             kind,
             subject,
+            typed,
             objection,
             rule: None,
             advice: None,
@@ -142,12 +147,18 @@ impl Reason {
     #[must_use]
     pub fn concealed(self) -> Reason {
         let counterexample = self.counterexample.as_deref().map(conceal).map(Box::new);
-        Reason { subject: "this call".into(), counterexample, ..self }
+        Reason { subject: "this call".into(), typed: None, counterexample, ..self }
     }
 
     /// Stands for `count` more reasons like this one.
     pub(crate) fn and_more(&self, count: usize) -> Reason {
-        Reason { subject: format!("{count} more"), advice: None, counterexample: None, ..self.clone() }
+        Reason {
+            subject: format!("{count} more"),
+            typed: None,
+            advice: None,
+            counterexample: None,
+            ..self.clone()
+        }
     }
 
     /// What it alone would make of the call.
@@ -203,12 +214,16 @@ fn conceal(example: &Counterexample) -> Counterexample {
 /// How much of a subject a sentence shows.
 const SHOWN_BYTES: usize = 200;
 
+fn shortened(text: &str) -> Cow<'_, str> {
+    let (shown, cut) = text.split_at(text.floor_char_boundary(SHOWN_BYTES));
+    if cut.is_empty() { shown.into() } else { format!("{shown}…").into() }
+}
+
 /// The alternate form, `{:#}`, adds the [hint for the policy's author](Reason::policy_hint).
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (shown, cut) = self.subject.split_at(self.subject.floor_char_boundary(SHOWN_BYTES));
-        let ellipsis = if cut.is_empty() { "" } else { "…" };
-        write!(f, "{shown}{ellipsis}: {}", self.objection)?;
+        let shown = self.typed.as_deref().map_or_else(|| shortened(&self.subject), Cow::Borrowed);
+        write!(f, "{shown}: {}", self.objection)?;
         if let Some(rule) = &self.rule {
             write!(f, " ({rule})")?;
         }

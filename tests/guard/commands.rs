@@ -1,6 +1,7 @@
 //! Commands whose verdict depends on a whole policy. The answers are model-labelled.
 
 use agent_authz::{Authorizer, ReasonKind::*};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -95,4 +96,27 @@ fn a_reason_shows_a_command_as_it_was_typed() {
         let reasons: Vec<_> = explained.reasons().iter().map(ToString::to_string).collect();
         assert_eq!(reasons, [format!("exec:{command}: no rule allows it.")]);
     }
+}
+
+#[test]
+fn a_listing_of_untrusted_files_is_still_untrusted() {
+    let label = "[[label]]\non = 'file:read:src/**'\nas = 'untrusted'";
+    let authz =
+        guard(&format!("default = 'allow'\n{label}\n[[forbid]]\nlabels = ['untrusted']\nto = 'net:*'"));
+    authz.run(sh("ls src/*"), "src/lib.rs");
+    authz.denies(fetch("https://a.example"), Flow);
+}
+
+#[test]
+fn a_patch_tool_is_judged_by_the_files_that_it_touches() {
+    let authz = guard("allow = ['file:*:{workspace}/**']\n[tools.apply_patch]\npatch = 'input'");
+    let adding = |path| {
+        call(
+            "apply_patch",
+            json!({"input": format!("*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch")}),
+        )
+    };
+    authz.allows(adding("src/new.rs"));
+    authz.asks(adding("/etc/new"), Unmatched);
+    authz.denies(adding(".git/hooks/pre-commit"), Rule);
 }

@@ -191,8 +191,8 @@ impl Effect {
         self.is_searched
     }
 
-    /// Whether this is a read that shows names, sizes and the like, but no file's content, as `ls -l` does. A rule that
-    /// denies the read applies. A label for what the file holds does not.
+    /// Whether this is a read that shows a file's name, size and the like, but not its content, as `ls -l` does. A rule
+    /// that denies the read applies. A label for what the file holds does not. A folder's content is its listing.
     pub fn is_name_only(&self) -> bool {
         self.is_name_only
     }

@@ -142,7 +142,11 @@ impl Tool {
                             .all(|recipient| targets.iter().any(|(path, _)| path == recipient)),
                     arguments: targets,
                     links: entry.links.as_deref().map(Vec::from),
-                    authors: with(Role::Content).chain(with(Role::Edit)).next().is_some(),
+                    authors: with(Role::Content)
+                        .chain(with(Role::Edit))
+                        .chain(with(Role::Patch))
+                        .next()
+                        .is_some(),
                 },
                 results: ResultRules {
                     lists: entry.lists,

@@ -1,6 +1,6 @@
 //! The access rules, the rings and the ceilings, for a real call.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, fmt::Display};
 
 use cap_pattern::{Capability, Pattern};
 use tool_effects::Basis;
@@ -104,12 +104,12 @@ pub(super) fn within_ceilings(call: &Call<'_>, authority: &Authority<'_>) -> Ass
 }
 
 fn within(call: &Call<'_>, ceiling: &[Pattern], whose: &str) -> Assessment {
-    let deny = |subject: String, objection| {
+    let deny = |subject: &dyn Display, objection| {
         Reason::new(Verdict::Deny, ReasonKind::Authority, subject, format!("{whose} {objection}"))
     };
     let uncovered = (call.uses())
         .filter(|used| used.basis == Basis::Stated && !any_covers(ceiling, used.capability))
-        .map(|used| deny(used.capability.to_string(), "does not grant it"));
-    let doubts = call.doubts().iter().map(|doubt| deny(doubt.to_string(), "grants only what is understood"));
+        .map(|used| deny(used.capability, "does not grant it"));
+    let doubts = call.doubts().iter().map(|doubt| deny(doubt, "grants only what is understood"));
     Assessment::all(uncovered.chain(doubts))
 }

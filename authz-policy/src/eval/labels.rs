@@ -3,6 +3,7 @@
 use cap_pattern::Capability;
 use fava_graph::{Evidence, Labelling};
 use ifc_lattice::Mark;
+use tool_effects::Effect;
 
 use super::{
     access::CallMatcher, call::Call, condition::EvalContext, facts::FactPlan, table::Matcher,
@@ -49,7 +50,9 @@ fn by_rules(policy: &CompiledPolicy, context: &EvalContext<'_>, session: &Sessio
     for used in context.call.uses() {
         let capability = &*used.in_graph(layers.len());
         let mut add = |mark: &Mark, rule: &dyn std::fmt::Display| {
-            if labels.iter().all(|known| known.mark != *mark) {
+            // A file's name does not give away what it holds, but an outsider may have chosen it.
+            let applies = !used.effect().is_some_and(Effect::is_name_only) || *mark == Mark::Untrusted;
+            if applies && labels.iter().all(|known| known.mark != *mark) {
                 let evidence = Evidence::note(format!("{}, by {rule}", quotable(capability)));
                 labels.push(Labelling::new(mark.clone(), evidence));
             }

@@ -93,6 +93,9 @@ impl AccessIndex {
             }
         };
         let needs_allow = requested.basis == Basis::Stated;
+        // Only one reading of a command or one spelling of a target need match, but `net:*` is not every host.
+        let is_named =
+            requested.capability.kind() == Kind::Exec || requested.capability.extent() == Extent::Exact;
         let counts =
             |matched: &RuleMatch<'a, M::Bool>| matched.pattern == Match::Yes || !requested.is_searched;
         // One of the policy's own `ask` rules takes the place of the default, as an `allow` does.
@@ -108,7 +111,7 @@ impl AccessIndex {
                 let is_certain = matched.pattern == Match::Yes;
                 is_asked = is_asked | matched.restricts() & (is_certain && rules.level == 0).into();
                 object(
-                    matched.restricts() & (is_certain || needs_allow).into(),
+                    matched.restricts() & (is_certain || needs_allow || is_named).into(),
                     Verdict::Ask,
                     Ground::Asked(matched.rule),
                 );

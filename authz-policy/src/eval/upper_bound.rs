@@ -66,7 +66,7 @@ fn kind_of(role: Role) -> Option<Kind> {
     Some(match role {
         Role::Shell => Kind::Exec,
         Role::Read | Role::ReadTree => Kind::FileRead,
-        Role::Write => Kind::FileWrite,
+        Role::Write | Role::Patch => Kind::FileWrite,
         Role::Delete => Kind::FileDelete,
         Role::Url | Role::Host => Kind::Net,
         Role::Recipients => Kind::Send,

@@ -48,6 +48,8 @@ macro_rules! with_effect_keys {
             content: List<ArgPath>,
             /// Arguments that are text that an edit puts somewhere in the file.
             edit: List<ArgPath>,
+            /// The argument that is a unified diff, or a patch in the format of `apply_patch`.
+            patch: List<ArgPath>,
             /// Arguments that name a credential to use.
             credential: List<ArgPath>,
             /// Capabilities that every call has, such as `exec:git commit`.
@@ -66,7 +68,7 @@ macro_rules! with_effect_keys {
                     (Shell, &self.shell), (Cwd, &self.cwd), (Read, &self.read), (ReadTree, &self.read_tree),
                     (Write, &self.write), (Delete, &self.delete), (Url, &self.url), (Host, &self.host),
                     (UrlPath, &self.url_path), (Recipients, &self.recipients), (Content, &self.content),
-                    (Edit, &self.edit), (Credential, &self.credential),
+                    (Edit, &self.edit), (Patch, &self.patch), (Credential, &self.credential),
                 ];
                 EffectKeys { roles: roles.into(), effects: &self.effects, class: self.class, by: &self.by }
             }

@@ -1,14 +1,16 @@
 //! Finds the files that a patch changes: a unified diff, or the `*** Begin Patch` format of `apply_patch`.
 
+use std::sync::Arc;
+
 use crate::programs::Strip;
 
 /// What a patch does to one path.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Action {
     /// The file is made with this text.
-    Add(String),
+    Add(Arc<str>),
     /// The file gains this text somewhere.
-    Edit(String),
+    Edit(Arc<str>),
     Delete,
     /// The file's text goes into another.
     Copy,
@@ -30,29 +32,26 @@ pub(crate) fn changes(text: &str, level: Level) -> Option<Vec<(&str, Action)>> {
 }
 
 fn envelope(text: &str) -> Option<Vec<(&str, Action)>> {
-    let mut changes: Vec<(&str, Action)> = Vec::new();
-    for line in text.lines() {
-        // An indented header counts in some places and is context in others, so it is taken for a header.
-        let Some(header) = line.trim().strip_prefix("*** ") else {
-            if let (Some(added), Some((_, Action::Add(text) | Action::Edit(text)))) =
-                (line.strip_prefix('+'), changes.last_mut())
-            {
-                text.extend([added, "\n"]);
-            }
-            continue;
-        };
-        let (path, action) = match header.split_once(':') {
-            Some(("Add File", path)) if line.starts_with('*') => (path, Action::Add(String::new())),
-            Some(("Add File" | "Update File", path)) => (path, Action::Edit(String::new())),
-            Some(("Delete File", path)) => (path, Action::Delete),
-            Some(("Move to", path)) => {
+    // An indented header counts in some places and is context in others, so it is taken for a header.
+    let header = |line| str::trim(line).strip_prefix("*** ")?.split_once(':');
+    let (mut changes, mut lines) = (Vec::new(), text.lines().peekable());
+    while let Some(line) = lines.next() {
+        let Some((verb, path)) = header(line) else { continue };
+        let mut added = String::new();
+        while let Some(line) = lines.next_if(|line| header(line).is_none()) {
+            added.extend(line.strip_prefix('+').into_iter().flat_map(|added| [added, "\n"]));
+        }
+        let action = match verb {
+            "Add File" if line.starts_with('*') => Action::Add(added.into()),
+            "Add File" | "Update File" => Action::Edit(added.into()),
+            "Delete File" => Action::Delete,
+            "Move to" => {
                 let (source, _) = changes.pop()?;
                 changes.extend([(source, Action::Copy), (source, Action::Delete)]);
-                (path, Action::Edit(String::new()))
+                Action::Edit(added.into())
             }
-            _ if matches!(header, "Begin Patch" | "End Patch" | "End of File") || line.starts_with(' ') => {
-                continue;
-            }
+            // A line of the file that only looks like a header.
+            _ if line.starts_with(' ') => continue,
             _ => return None,
         };
         changes.push((path.trim(), action));
@@ -78,12 +77,13 @@ impl<'a> Section<'a> {
         self.names.dedup();
         changes.extend(self.source.map(|source| (source, Action::Copy)));
         changes.extend(self.source.filter(|_| self.moves).map(|source| (source, Action::Delete)));
+        let added: Arc<str> = self.added.into();
         // Git takes two different names for a move.
         let may_move = self.names.len() > 1 && self.source.is_none();
         for name in self.names.into_iter().filter(|name| self.source != Some(name)) {
             changes.extend(may_move.then_some((name, Action::Copy)));
             changes.extend((self.deletes || may_move).then_some((name, Action::Delete)));
-            changes.extend((!self.deletes).then(|| (name, Action::Edit(self.added.clone()))));
+            changes.extend((!self.deletes).then(|| (name, Action::Edit(added.clone()))));
             changes.extend(self.links.then_some((name, Action::Link)));
         }
     }

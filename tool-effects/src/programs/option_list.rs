@@ -3,7 +3,7 @@ use serde::Deserialize;
 
 /// Options separated by commas, each with its spellings separated by spaces: `-a --all, -l`.
 // It stays text because there are thousands of options, and a process looks up only a few.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct OptionList(String);
 

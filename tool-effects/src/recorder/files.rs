@@ -248,6 +248,7 @@ impl Recorder<'_> {
                 Capability::file(kind, &place.path)
             };
             let mut effect = Effect { exists, is_searched, ..access.effect(capability, access.basis) };
+            effect.is_name_only &= place.entry != Entry::Folder && !is_tree;
             if kind == Kind::FileWrite && access.basis != Basis::Possible {
                 self.describe_write(&mut effect, &access.change, is_tree);
             }

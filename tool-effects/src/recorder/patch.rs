@@ -20,8 +20,8 @@ impl Recorder<'_> {
                 self.tool_path(&Access::delete(), path, cwds);
             }
             let access = match action {
-                Action::Add(text) => Access::write(Change::Replace(text.into())),
-                Action::Edit(text) => Access::write(Change::Edit(Some(text.into()))),
+                Action::Add(text) => Access::write(Change::Replace(text)),
+                Action::Edit(text) => Access::write(Change::Edit(Some(text))),
                 Action::Delete => Access::delete(),
                 Action::Copy => Access::read().basis(Basis::Implied),
                 Action::Link => Access::write(Change::Link),

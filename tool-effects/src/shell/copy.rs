@@ -1,8 +1,8 @@
 //! Where copies, moves and links end up.
 
 use super::Shell;
+use super::hosts::remote_path;
 use super::invocation::Invocation;
-use super::operands::remote_path;
 use super::value::{Rest, Value};
 use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
@@ -31,7 +31,7 @@ impl Shell<'_, '_> {
         let entries: Vec<_> = places.iter().map(|place| self.recorder.entry_now(place)).collect();
         // Rsync counts only the sources that it does not skip.
         let has_several = sources.len() > 1 && !call.is(|program| program.remote_paths);
-        let must_be_folder = spelt.ends_with('/') || has_several || call.flag("-t");
+        let must_be_folder = spelt.ends_with('/') || has_several || call.values_of("-t").next().is_some();
         let may_be_folder = must_be_folder
             || sources.len() > 1
             || entries.iter().any(|entry| matches!(entry, Entry::Folder | Entry::Unknown));
@@ -46,11 +46,7 @@ impl Shell<'_, '_> {
                 } else {
                     Filter::default()
                 };
-                self.recorder.path(
-                    &unknown().filtered(filter).adding_unseen(!matches!(source.rest, Rest::Below(_))),
-                    &spelt,
-                    cwds,
-                );
+                self.recorder.path(&unknown().filtered(filter).adding_unseen(true), &spelt, cwds);
                 continue;
             };
             let remote = remote_path(&path).filter(|_| call.is(|program| program.remote_paths));
@@ -98,7 +94,7 @@ impl Shell<'_, '_> {
                 }
                 if let ([from], [to], true) =
                     (from.as_slice(), self.folders_at(&path, cwds).as_slice(), is_tree)
-                    && self.recorder.entry_now(from) == Entry::Folder
+                    && self.recorder.place(from).is_some_and(|place| place.entry == Entry::Folder)
                 {
                     self.recorder.search(&access, from, to);
                 }

@@ -6,6 +6,7 @@ use super::lex::{self, Expansion, Piece};
 use super::state::State;
 use super::value::{Rest, Value};
 use super::{Outcome, Shell};
+use crate::Doubt;
 use crate::name_glob::NameGlob;
 use crate::path::{Entry, join};
 use crate::recorder::Filter;
@@ -248,7 +249,11 @@ impl Shell<'_, '_> {
             }
             let matcher = NameGlob::new(name)?;
             for parent in std::mem::take(&mut paths) {
-                let folder = self.recorder.place(&join(cwd, &format!("{parent}{slash}")))?.path;
+                let spelt = join(cwd, &format!("{parent}{slash}"));
+                if self.recorder.is_behind_new_link(&spelt) {
+                    self.recorder.doubt(Doubt::unresolved(&spelt, "the same call makes a link on its way"));
+                }
+                let folder = self.recorder.place(&spelt)?.path;
                 let mut names: Vec<String> =
                     self.recorder.list(&folder)?.into_iter().map(|(name, _)| name).collect();
                 names.extend(self.recorder.written_in(&folder).map(str::to_owned));

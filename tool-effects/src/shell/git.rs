@@ -9,7 +9,7 @@ use crate::Basis;
 use crate::name_glob::NameGlob;
 use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
-use crate::recorder::{Access, Filter};
+use crate::recorder::{Access, Change, Filter};
 
 /// `[+]source[:destination]`.
 pub(super) struct Refspec<'a>(&'a Value);
@@ -114,15 +114,42 @@ impl Shell<'_, '_> {
         roots.collect::<Option<_>>().unwrap_or_default()
     }
 
-    /// Records `access` to the files that a pathspec picks.
-    pub(super) fn pathspec(&mut self, call: &Invocation<'_>, access: Access, word: &Value, cwds: &Folders) {
-        let Some(spec) = word.known().map(Pathspec::new) else {
-            return self.file(&access.recursive(true), word, cwds);
-        };
+    /// Whether some operand is a path, and no exclusion. If none is, the exclusions are taken out of the whole folder.
+    pub(super) fn picks_some_path(&self, call: &Invocation<'_>, cwds: &Folders) -> bool {
         let excludes = |word: &&Value| Pathspec::new(&word.text).excludes;
-        if spec.excludes && call.operands.iter().any(|word| !excludes(word) && self.is_on_disk(word, cwds)) {
-            return;
+        call.operands.iter().any(excludes)
+            && call.operands.iter().any(|word| !excludes(word) && self.is_on_disk(word, cwds))
+    }
+
+    /// Records what is done to the files that a pathspec picks. Returns whether that is all that the word stands for.
+    pub(super) fn pathspec(
+        &mut self,
+        call: &Invocation<'_>,
+        role: Use,
+        word: &Value,
+        picks_some: bool,
+        cwds: &Folders,
+    ) -> bool {
+        let access = match role {
+            Use::Read => Access::read(),
+            Use::Write => Access::write(Change::Unknown),
+            Use::MaybeWrite => Access::write(Change::Unknown).basis(Basis::Possible),
+            Use::Delete => Access::delete(),
+            Use::MaybeRead => {
+                self.named_by_pathspec(word, cwds);
+                return false;
+            }
+            _ => return false,
+        };
+        match word.known().map(Pathspec::new) {
+            None => self.file(&access.recursive(true), word, cwds),
+            Some(spec) if spec.excludes && picks_some => {}
+            Some(spec) => self.picked_files(call, access, &spec, cwds),
         }
+        true
+    }
+
+    fn picked_files(&mut self, call: &Invocation<'_>, access: Access, spec: &Pathspec<'_>, cwds: &Folders) {
         let (path, names) = if spec.excludes { (".", None) } else { spec.tree() };
         let cwds = &if spec.from_top { self.top_levels(cwds) } else { cwds.clone() };
         let is_file = path == spec.glob
@@ -146,7 +173,7 @@ impl Shell<'_, '_> {
     }
 
     /// A pathspec among revisions. A folder is not taken whole, since git shows only the files that it tracks.
-    pub(super) fn named_by_pathspec(&mut self, word: &Value, cwds: &Folders) {
+    fn named_by_pathspec(&mut self, word: &Value, cwds: &Folders) {
         let Some(spec) = word.known().map(Pathspec::new).filter(|spec| !spec.excludes) else { return };
         let cwds = &if spec.from_top { self.top_levels(cwds) } else { cwds.clone() };
         let name = spec.glob.rsplit('/').next().filter(|name| !matches!(*name, "*" | "**"));

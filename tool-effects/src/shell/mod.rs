@@ -7,6 +7,7 @@ mod find;
 mod git;
 mod heredoc;
 mod hidden;
+mod hosts;
 mod invocation;
 mod lex;
 mod operands;

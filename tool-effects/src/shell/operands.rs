@@ -1,31 +1,17 @@
-//! The files and hosts that a program's words name.
+//! The effects of a program's words, by their roles.
 
-use cap_pattern::{Capability, Kind};
-
+use super::hosts::{is_curl_glob, remote_path};
 use super::invocation::Invocation;
 use super::settings::{is_name, is_plain_git_setting, is_plain_ssh_option};
 use super::state::State;
 use super::value::{Rest, Value};
 use super::{Outcome, Shell};
-use crate::destination::{self, Destination};
 use crate::languages::literals::could_be_path;
 use crate::name_glob::NameGlob;
 use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
 use crate::recorder::{Access, Change, Filter};
 use crate::{Basis, Doubt, LastWrite};
-
-/// The host and the path of `user@host:path`.
-pub(super) fn remote_path(text: &str) -> Option<(&str, &str)> {
-    text.split_once(':').filter(|(host, _)| !host.is_empty() && !host.contains('/'))
-}
-
-/// Whether curl makes several names of it. A query does not change the destination, and `[::1]` is an address.
-fn is_curl_glob(text: &str) -> bool {
-    let place = text.split('?').next().unwrap_or_default();
-    place.contains('{')
-        || place.split('[').skip(1).filter_map(|rest| rest.split(']').next()).any(|range| range.contains('-'))
-}
 
 /// Which files a recursive program touches.
 pub(super) fn filter(call: &Invocation<'_>) -> Filter {
@@ -121,54 +107,20 @@ impl Shell<'_, '_> {
         let here = (call.lacks_path && call.is(|program| program.defaults_to_cwd))
             .then(|| (call.operand_use(usize::MAX), Value::new(".")));
         let appends = call.flag("-a");
-        let takes_pathspecs = call.is(|program| program.pathspecs);
+        let pathspec_role = call.is(|program| program.pathspecs).then(|| call.operand_use(usize::MAX));
+        let picks_some = pathspec_role.is_some() && self.picks_some_path(call, &cwds);
         if call.is(|program| program.compares) {
             self.compare_folders(call, &cwds);
         }
         for (at, (role, value)) in call.uses.iter().chain(&here).enumerate() {
             self.recorder.within_limits()?;
-            if matches!(role, Use::Url | Use::Read)
-                && call.is(|program| program.globs)
-                && is_curl_glob(&value.text)
-            {
-                self.recorder.doubt(Doubt::option(call.name(), &value.text));
-            }
-            if *role == Use::Archive
-                && call.flag("-f")
-                && !call.flag("--force-local")
-                && remote_path(&value.text).is_some()
-            {
-                self.remote(value, &cwds);
+            self.other_meanings(call, *role, value, &cwds);
+            if pathspec_role == Some(*role) && self.pathspec(call, *role, value, picks_some, &cwds) {
+                continue;
             }
             let is_remote = call.is(|program| program.remote_paths) && remote_path(&value.text).is_some();
-            if let Some(extension) = call.get(|program| program.extension.as_ref())
-                && matches!(role, Use::Write | Use::Archive)
-                && !value.text.ends_with(extension)
-                && value.text != "-"
-            {
-                let access =
-                    if *role == Use::Write { Access::write(Change::Unknown) } else { Access::read() };
-                self.file(
-                    &access.basis(Basis::Implied),
-                    &value.clone().followed_by(&Value::new(extension)),
-                    &cwds,
-                );
-            }
             let is_dash = value.known() == Some("-");
-            let is_pathspec = takes_pathspecs && *role == call.operand_use(usize::MAX);
             match role {
-                Use::Read if is_pathspec => self.pathspec(call, Access::read(), value, &cwds),
-                Use::Write if is_pathspec => {
-                    self.pathspec(call, Access::write(Change::Unknown), value, &cwds)
-                }
-                Use::MaybeWrite if is_pathspec => {
-                    self.pathspec(call, Access::write(Change::Unknown).basis(Basis::Possible), value, &cwds)
-                }
-                Use::Delete if is_pathspec => self.pathspec(call, Access::delete(), value, &cwds),
-                Use::MaybeRead if is_pathspec => {
-                    self.maybe_read(value, Basis::Stated, &cwds);
-                    self.named_by_pathspec(value, &cwds);
-                }
                 Use::Read | Use::Move | Use::Destination if is_remote => self.remote(value, &cwds),
                 Use::Archive | Use::Patch | Use::Recipe if is_dash => {}
                 Use::Read if is_dash && !self.is_on_disk(value, &cwds) => {}
@@ -207,12 +159,7 @@ impl Shell<'_, '_> {
                 Use::Archive => self.file(&Access::read(), value, &shell_cwds),
                 Use::Url => self.download(call, value, &cwds),
                 Use::Remote => self.remote(value, &cwds),
-                Use::Host => {
-                    self.url(
-                        &Value::new("ssh://")
-                            .followed_by(&value.after(if value.text.starts_with("ssh://") { 6 } else { 0 })),
-                    )
-                }
+                Use::Host => self.host(value),
                 Use::Package if value.text.contains("://") || value.text.starts_with("git@") => {
                     self.remote(value, &cwds)
                 }
@@ -263,6 +210,39 @@ impl Shell<'_, '_> {
         self.recipes(call, input, &cwds)
     }
 
+    /// What some programs make of a path besides: several names, a host, or a longer name.
+    fn other_meanings(&mut self, call: &Invocation<'_>, role: Use, value: &Value, cwds: &Folders) {
+        if matches!(role, Use::Url | Use::Read)
+            && call.is(|program| program.globs)
+            && is_curl_glob(&value.text)
+        {
+            self.recorder.doubt(Doubt::option(call.name(), &value.text));
+        }
+        if role == Use::Archive
+            && remote_path(&value.text).is_some()
+            && call.flag("-f")
+            && !call.flag("--force-local")
+        {
+            self.remote(value, cwds);
+        }
+        if let Some(extension) = call.get(|program| program.extension.as_ref())
+            && matches!(role, Use::Write | Use::Archive)
+            && !value.text.ends_with(extension)
+            && value.text != "-"
+        {
+            // Unzip expands a glob in the archive's name itself.
+            if value.text.contains(['*', '?', '[']) {
+                self.recorder.doubt(Doubt::option(call.name(), &value.text));
+            }
+            let access = if role == Use::Write { Access::write(Change::Unknown) } else { Access::read() };
+            self.file(
+                &access.basis(Basis::Implied),
+                &value.clone().followed_by(&Value::new(extension)),
+                cwds,
+            );
+        }
+    }
+
     /// Searches the files of commands that the session wrote, or that the call itself gives.
     fn recipes(&mut self, call: &Invocation<'_>, input: &Value, cwds: &Folders) -> Outcome<()> {
         for recipe in
@@ -299,15 +279,6 @@ impl Shell<'_, '_> {
                 _ => file.clone().followed_by(&Value::new(suffix)),
             };
             self.file(&Access::write(Change::Unknown), &backup, cwds);
-        }
-    }
-
-    /// A URL or a connection string, in which a setting may name another host.
-    fn database(&mut self, value: &Value) {
-        if ["host=", "hostaddr=", "service="].iter().any(|key| value.text.replace(' ', "").contains(key)) {
-            self.recorder.unknown(Kind::Net, Basis::Stated, Doubt::destination(&value.text));
-        } else if value.text.contains("://") && !value.text.contains(":///") {
-            self.url(value);
         }
     }
 
@@ -360,94 +331,6 @@ impl Shell<'_, '_> {
             if !is_read_only {
                 self.recorder.path(&Access::write(Change::Keep), path, cwds);
             }
-        }
-    }
-
-    /// A value that sends the file whose name starts at `start`.
-    fn sent(&mut self, value: &Value, start: Option<usize>, cwds: &Folders) {
-        match start.map(|start| value.after(start)) {
-            Some(path) if path.known() == Some("-") => {}
-            Some(path) => self.file(&Access::read(), &path, cwds),
-            // What is not known may be the start of a file's name.
-            None if value.is_wild() => self.file(&Access::read(), value, cwds),
-            None => {}
-        }
-    }
-
-    /// `name@file`, `name=<file`, or `name=@file,file`, where `;type=…` or `;headers=@file` may follow each.
-    fn field(&mut self, value: &Value, cwds: &Folders) {
-        let Some((name, content)) = value.text.split_once('=') else {
-            return self.sent(value, value.text.find('@').map(|at| at + 1), cwds);
-        };
-        let headers = content
-            .split(';')
-            .filter_map(|part| part.trim().strip_prefix("headers=")?.strip_prefix(['@', '<']));
-        let listed = content.strip_prefix(['@', '<']).into_iter().flat_map(|list| list.split(','));
-        if value.known().is_none() && content.starts_with(['@', '<']) && !content.contains(';') {
-            self.sent(value, Some(name.len() + 2), cwds);
-        }
-        for path in listed.filter_map(|item| item.split(';').next()).chain(headers) {
-            self.sent(&Value::new(path.trim().trim_matches('"')), Some(0), cwds);
-        }
-    }
-
-    fn url(&mut self, url: &Value) {
-        if let Some(url) = url.known() {
-            return self.recorder.url(url, Basis::Stated);
-        }
-        // Once the host has ended, nothing that follows can change it.
-        let host_has_ended =
-            url.text.split_once("://").map_or(&*url.text, |(_, rest)| rest).contains(['/', '?']);
-        match destination::url(&url.text).filter(|_| host_has_ended) {
-            Some(Destination::Net(known)) if url.text.contains('?') => {
-                self.recorder.push(known, Basis::Stated)
-            }
-            Some(Destination::Net(known)) => {
-                let host = known.target().split('/').next().unwrap_or_default();
-                self.recorder.push(Capability::tree(Kind::Net, host), Basis::Stated);
-            }
-            _ => {
-                self.recorder.unknown(Kind::Net, Basis::Stated, Doubt::destination(&format!("{}…", url.text)))
-            }
-        }
-    }
-
-    fn download(&mut self, call: &Invocation<'_>, url: &Value, cwds: &Folders) {
-        self.url(url);
-        if url.text.to_ascii_lowercase().starts_with("file:") && call.flag("-T") {
-            self.recorder.doubt(Doubt::option(call.name(), "-T"));
-        }
-        if call.is(|program| program.saves) {
-            let path = url.text.split(['?', '#']).next().unwrap_or_default();
-            let name =
-                path.split_once("://").map_or(path, |(_, rest)| rest).rsplit_once('/').map(|(_, name)| name);
-            let name =
-                url.known().map(|_| Value::new(name.filter(|name| !name.is_empty()).unwrap_or("index.html")));
-            self.file(&Access::write(Change::Unknown), &name.unwrap_or_else(Value::unknown), cwds);
-        }
-    }
-
-    fn remote(&mut self, value: &Value, cwds: &Folders) {
-        match remote_path(&value.text) {
-            Some(_) if value.text.contains("://") => self.url(
-                &value.after(
-                    value
-                        .text
-                        .split("://")
-                        .next()
-                        .and_then(|start| start.rfind(['+', '@', ' ']))
-                        .map_or(0, |at| at + 1),
-                ),
-            ),
-            Some(("ext" | "fd", _)) => {
-                self.recorder.unknown(Kind::Net, Basis::Stated, Doubt::destination(&value.text))
-            }
-            Some((host, path)) => self.url(&Value {
-                text: format!("ssh://{host}/{}", path.trim_start_matches([':', '/'])),
-                rest: value.rest.clone(),
-            }),
-            None if value.is_wild() => self.url(value),
-            None => self.maybe_read(value, Basis::Stated, cwds),
         }
     }
 }

@@ -188,11 +188,13 @@ impl Shell<'_, '_> {
         let has_delimiter = call.flag("-0") || call.flag("-d");
         let items = match input.known() {
             _ if call.flag("-a") => vec![Value::unknown()],
-            Some(text) if has_delimiter || text.contains(['\'', '"', '\\']) => vec![Value::unknown()],
-            Some(text) if placeholder.is_some() => {
-                text.lines().map(|line| Value::new(line.trim_start())).collect()
+            Some(text) if has_delimiter || text.contains(['\'', '"', '\\', '\r', '\x0b', '\x0c']) => {
+                vec![Value::unknown()]
             }
-            Some(text) => text.split_whitespace().map(Value::new).collect(),
+            Some(text) if placeholder.is_some() => {
+                text.lines().map(|line| Value::new(line.trim_ascii_start())).collect()
+            }
+            Some(text) => text.split_ascii_whitespace().map(Value::new).collect(),
             None if !matches!(input.rest, Rest::Below(_)) => vec![Value::unknown()],
             None if has_delimiter || placeholder.is_some() => vec![input.clone()],
             None => vec![input.split_names()],

@@ -56,7 +56,7 @@ impl Prediction {
         let files = [
             ("read", &observed.read, Self::may_read as fn(&Self, &Path) -> bool),
             ("wrote", &observed.written, |this, path| this.may_change(Kind::FileWrite, path)),
-            ("deleted", &observed.deleted, |this, path| this.may_change(Kind::FileDelete, path)),
+            ("deleted", &observed.deleted, Self::may_delete),
             ("made", &observed.new_folders, Self::may_make_folder),
         ];
         let files = files.into_iter().flat_map(|(verb, paths, is_predicted)| {
@@ -95,15 +95,24 @@ impl Prediction {
         self.effects.steps().iter().any(|step| step.writes_unknown())
             || self.runs("git") && path.iter().any(|name| name == ".git")
             || self.covers(kind, path)
-            // It removes its destination first, which a copy that fails then leaves missing.
-            || self.runs("install") && self.covers(Kind::FileWrite, path)
+            // These may remove their destination first, which a copy that fails then leaves missing.
+            || (self.runs("install") || self.line.contains("--remove-destination")) && self.covers(Kind::FileWrite, path)
+    }
+
+    /// Git removes a folder with the last file in it.
+    fn may_delete(&self, path: &Path) -> bool {
+        self.may_change(Kind::FileDelete, path) || self.runs("git") && self.is_inside(Kind::FileDelete, path)
     }
 
     /// A folder may be made to hold what is written.
     fn may_make_folder(&self, path: &Path) -> bool {
-        let is_inside =
-            |effect: &Effect| Path::new(effect.capability().target()).starts_with(self.folder.join(path));
-        self.may_change(Kind::FileWrite, path) || self.of_kind(Kind::FileWrite).any(is_inside)
+        self.may_change(Kind::FileWrite, path) || self.is_inside(Kind::FileWrite, path)
+    }
+
+    /// Whether some effect of this kind lies in the folder.
+    fn is_inside(&self, kind: Kind, folder: &Path) -> bool {
+        self.of_kind(kind)
+            .any(|effect| Path::new(effect.capability().target()).starts_with(self.folder.join(folder)))
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Effect> {

@@ -68,6 +68,7 @@ impl<'a> Invocation<'a> {
             this.rest = rest;
         }
         this.sort_words(table);
+        this.note_contradictions();
         this.assign_roles();
         this
     }

@@ -1,5 +1,7 @@
 //! Reads one word of options.
 
+use std::collections::HashSet;
+
 use cap_pattern::Word;
 
 use super::{Invocation, Value};
@@ -43,10 +45,6 @@ impl<'a> Invocation<'a> {
 
     fn named(&mut self, name: &str, value: Option<Value>) -> bool {
         let negated = name.strip_prefix("--no-").map(|positive| format!("--{positive}"));
-        // The words so far were read by the option that this one takes back.
-        if negated.as_ref().is_some_and(|positive| self.flag(positive)) {
-            self.suspects.push(name.to_owned());
-        }
         let is_negated_switch =
             || negated.and_then(|positive| self.find(&positive)).is_some_and(|(_, role)| !role.takes_value());
         let found =
@@ -60,6 +58,14 @@ impl<'a> Invocation<'a> {
         }
         self.take(name, guess, value);
         is_known
+    }
+
+    /// Notes each `--no-name` that stands beside `--name`, by which the other words may have been read.
+    pub(super) fn note_contradictions(&mut self) {
+        let names = || self.flags.iter().filter_map(|flag| flag.text().split('=').next()?.strip_prefix("--"));
+        let negated: HashSet<_> = names().filter_map(|name| name.strip_prefix("no-")).collect();
+        let both = names().filter(|name| negated.contains(name));
+        self.suspects.extend(both.map(|name| format!("--no-{name}")));
     }
 
     fn find_abbreviated(&self, flag: &str) -> Option<Listed<'a>> {
