@@ -112,7 +112,8 @@ impl Recorder<'_> {
     /// The names directly in `folder` that the call has written.
     pub(crate) fn written_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let paths = self.history.files.at_or_below(folder).chain(self.history.trees.at_or_below(folder));
-        paths.filter_map(move |(path, _)| {
+        let touched = self.history.touched.at_or_below(folder).map(|(path, ())| path);
+        paths.map(|(path, _)| path).chain(touched).filter_map(move |path| {
             path.strip_prefix(folder.trim_end_matches('/'))?.strip_prefix('/')?.split('/').next()
         })
     }

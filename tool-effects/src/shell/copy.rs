@@ -98,6 +98,10 @@ impl Shell<'_, '_> {
                 {
                     self.recorder.search(&access, from, to);
                 }
+                // `cp -lr` makes a link for each file in the tree.
+                if links && tree.is_some() {
+                    self.recorder.path(&unknown().recursive(true).adding_unseen(true), &path, cwds);
+                }
                 if copies_link {
                     self.recorder.path(&Access::write(Change::Link).basis(Basis::Implied), &path, cwds);
                 }

@@ -157,6 +157,11 @@ impl Shell<'_, '_> {
                     let is_home = matches!(pieces.get(at + 1), None | Some(Piece::Bare('/')));
                     (if is_home { Self::variable("HOME", state) } else { Value::unknown() }, true)
                 }
+                // The parser leaves one inside a word only in the pattern of `[[ a =~ … ]]`.
+                Piece::Bare('<' | '>') if pieces.get(at + 1) == Some(&Piece::Bare('(')) => {
+                    self.recorder.doubt(Doubt::unsupported("a process substitution inside a pattern"));
+                    continue;
+                }
                 Piece::Bare(c) | Piece::Quoted(c) => {
                     field.push(*c, matches!(piece, Piece::Quoted(_)));
                     continue;
@@ -270,7 +275,7 @@ impl Shell<'_, '_> {
         let recorder = &self.recorder;
         paths.retain(|path| {
             recorder.place(&join(cwd, path)).is_none_or(|place| {
-                place.entry != Entry::Missing
+                recorder.entry_now(&place.path) != Entry::Missing
                     || recorder
                         .versions(&place.path)
                         .iter()

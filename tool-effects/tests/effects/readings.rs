@@ -194,11 +194,12 @@ fn what_the_real_programs_were_seen_to_do_is_predicted() {
         zip a README.md
         sort -o - README.md
         shred notes
+        touch src/made; mv src/m* crates
         gzip -r .
         rsync --recursive --times README.md a.zip
         mv src new/
         { mv src/m* crates; } > src/made
     ",
     );
-    rules.expect(Ask, "env -C crates -C keys touch a \n cd -x; touch keys/a \n cd src crates; touch keys/a \n ln -s . new; cat */*");
+    rules.expect(Ask, "env -C crates -C keys touch a \n cd -x; touch keys/a \n cd src crates; touch keys/a \n ln -s . new; cat */* \n cp -lr src new");
 }

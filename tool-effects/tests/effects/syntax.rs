@@ -44,6 +44,7 @@ fn a_command_inside_an_expansion_or_a_builtin_is_not_passed_over() {
         x=1; echo ${x:+>(touch M)}
         {fd}>out touch M
         jobs -x touch M
+        [[ a =~ (b|<(touch M)) ]]
         RANDOM='a[$(touch M)]'
         declare -a x='($(touch M))'
         ls() { touch M; }; export -f ls; bash -c ls
