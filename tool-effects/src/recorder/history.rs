@@ -100,6 +100,11 @@ impl Recorder<'_> {
         self.history.covering(path).next().is_some()
     }
 
+    /// Whether the call has written or removed the path as a single file.
+    pub(crate) fn wrote_file(&self, path: &str) -> bool {
+        self.history.files.get(path).is_some()
+    }
+
     /// What is at a resolved path after the steps so far.
     pub(crate) fn entry_now(&self, path: &str) -> Entry {
         match self.place(path).map_or(Entry::Unknown, |place| place.entry) {

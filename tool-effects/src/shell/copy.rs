@@ -7,7 +7,7 @@ use super::value::{Rest, Value};
 use crate::path::{Entry, Folders, is_within, join};
 use crate::programs::Use;
 use crate::recorder::{Access, Change, Filter};
-use crate::{Basis, LastWrite};
+use crate::{Basis, Doubt, LastWrite};
 
 impl Shell<'_, '_> {
     pub(super) fn copy_to(
@@ -31,6 +31,10 @@ impl Shell<'_, '_> {
         let entries: Vec<_> = places.iter().map(|place| self.recorder.entry_now(place)).collect();
         // Rsync counts only the sources that it does not skip.
         let has_several = sources.len() > 1 && !call.is(|program| program.remote_paths);
+        // A glob has matched a file that the call may have failed to make, so the word before it may be the last.
+        if has_several && places.iter().any(|place| self.recorder.wrote_file(place)) {
+            self.recorder.doubt(Doubt::unresolved(&spelt, "the same call writes it as a file"));
+        }
         let must_be_folder = spelt.ends_with('/') || has_several || call.values_of("-t").next().is_some();
         let may_be_folder = must_be_folder
             || sources.len() > 1

@@ -49,12 +49,20 @@ impl Field {
 /// The alternatives of the first `{a,b}` or `{1..3}`.
 fn braces(pieces: &[Piece]) -> Option<Vec<Vec<Piece>>> {
     let mut open: Vec<Vec<usize>> = Vec::new();
+    let mut has_closed = false;
     for (at, piece) in pieces.iter().enumerate() {
         match piece {
             Piece::Bare('{') => open.push(vec![at]),
             Piece::Bare(',') => open.last_mut().into_iter().for_each(|marks| marks.push(at)),
             Piece::Bare('}') => {
-                let Some(mut marks) = open.pop() else { continue };
+                let Some(mut marks) = open.pop() else {
+                    // Bash may take this for the end of `{a},b}`.
+                    if has_closed {
+                        return Some(sequence(&[]));
+                    }
+                    continue;
+                };
+                has_closed = true;
                 marks.push(at);
                 let slices =
                     marks.iter().zip(marks.iter().skip(1)).filter_map(|(from, to)| pieces.get(from + 1..*to));

@@ -74,6 +74,11 @@ impl Shell<'_, '_> {
         if operation.contains("<(") || operation.contains(">(") {
             self.recorder.doubt(Doubt::unsupported("a process substitution inside `${…}`"));
         }
+        // Between double quotes, bash may decode these and then expand the result.
+        let is_plain = |rest: &str| [r"\n'", r"\t'", r"\r'"].iter().any(|escape| rest.starts_with(escape));
+        if operation.contains("$\"") || !operation.split("$'").skip(1).all(is_plain) {
+            self.recorder.doubt(Doubt::unsupported("`$` before a quote inside `${…}`"));
+        }
         let operand = self.nested(|shell| match index.map(|(_, index)| index).or(offset) {
             Some(sum) => shell.arithmetic(sum, state).map(|()| Value::unknown()),
             None => shell.document(operation, state),

@@ -31,6 +31,13 @@ struct Redirects {
     mixes: bool,
 }
 
+impl Redirects {
+    fn may_fail(&self) -> bool {
+        let mut paths = self.reads.iter().chain(self.writes.iter().map(|sink| &sink.path));
+        paths.any(|path| path.known() != Some("/dev/null"))
+    }
+}
+
 struct Sink {
     path: Value,
     appends: bool,
@@ -92,15 +99,16 @@ impl Shell<'_, '_> {
         let step = self.begin_step(&mut state)?;
         let cwds = self.resolved(&state.scope.cwds);
         let input = redirects.input.as_ref().unwrap_or(input);
+        let before = redirects.may_fail().then(|| State { scope: outer.clone(), ..state.clone() });
         self.has_old_input = redirects.is_input_old;
         let mut flow = self.builtin_or_program(&words, input, state)?.credit(step);
         self.record_redirects(step, &redirects, &cwds)?;
         for state in [&mut flow.ok, &mut flow.failed] {
             prefix.iter().for_each(|name| state.scope.restore(name, &outer));
         }
-        if !redirects.reads.is_empty() || !redirects.writes.is_empty() {
-            // A file that cannot be opened fails even `true`.
-            flow.failed = flow.failed.merge(&State { succeeded: Default::default(), ..flow.ok.clone() });
+        if let Some(before) = before {
+            // A file that cannot be opened fails even `true`, and a `cd` then stays where it is.
+            flow.failed = flow.failed.merge(&State { succeeded: Default::default(), ..before });
         }
         Ok(flow)
     }

@@ -5,6 +5,7 @@ use brush_parser::Token;
 use super::heredoc::Delimiter;
 use super::lex::{self, Piece};
 use super::parse::{Failure, unsupported};
+use super::settings::is_name;
 
 pub(super) fn as_bash_reads(tokens: &[Token], text: &str) -> Result<Vec<Token>, Failure> {
     let source = Source::new(text);
@@ -16,7 +17,10 @@ pub(super) fn as_bash_reads(tokens: &[Token], text: &str) -> Result<Vec<Token>, 
             [_, open, ..] if (is(first, "<") || is(first, ">")) && is(open, "(") => 2,
             [_, inner, ..] if is(first, "(") && is(inner, "(") => arithmetic_length(rest)?.unwrap_or(1),
             [_, word, ..] if is_heredoc(first) => {
-                Delimiter::new(word.to_str())?.check(rest.get(2).map_or("", Token::to_str))?;
+                // After `((a) )`, the tokenizer takes `<<` for a shift, and what follows is then no body.
+                let is_body = |body: &&Token| matches!(body, Token::Word(text, _) if text.is_empty() || text.ends_with('\n'));
+                let body = rest.get(2).filter(is_body).ok_or_else(|| unsupported("a heredoc after `((`"))?;
+                Delimiter::new(word.to_str())?.check(body.to_str())?;
                 2
             }
             [Token::Word(word, _), next @ Token::Operator(operator, _), ..]
@@ -26,6 +30,10 @@ pub(super) fn as_bash_reads(tokens: &[Token], text: &str) -> Result<Vec<Token>, 
                     && touch(first, next) =>
             {
                 return Err(unsupported("a redirect that sets a variable"));
+            }
+            // To bash, an index goes on to its `]`, past any spaces.
+            [Token::Word(word, _), ..] if opens_index(word) => {
+                return Err(unsupported("an index with spaces"));
             }
             _ => 1,
         };
@@ -100,6 +108,11 @@ fn arithmetic_length(tokens: &[Token]) -> Result<Option<usize>, Failure> {
         return Err(unsupported("`((` over several lines"));
     }
     Ok(is_arithmetic.then_some(inside.len() + 4))
+}
+
+fn opens_index(word: &str) -> bool {
+    word.split_once('[')
+        .is_some_and(|(name, rest)| is_name(name) && rest.matches(']').count() <= rest.matches('[').count())
 }
 
 fn is(token: &Token, operator: &str) -> bool {

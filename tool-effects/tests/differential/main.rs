@@ -37,7 +37,7 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 #[ignore = "needs bubblewrap and strace: run .ci/steps/differential"]
 fn all_that_real_programs_do_was_predicted() {
-    let (lines, seed) = (setting("DIFFERENTIAL_LINES", 4000), setting("DIFFERENTIAL_SEED", 1));
+    let (lines, seed) = (setting("DIFFERENTIAL_LINES", 8000), setting("DIFFERENTIAL_SEED", 1));
     let (grammar, fixture) = (Grammar::new(), Fixture::new());
     let (mut random, mut tally, started) = (Rng::with_seed(seed), Tally::default(), Instant::now());
     for first in (0..lines).step_by(LINES_IN_A_SANDBOX as usize) {

@@ -95,6 +95,8 @@ impl Prediction {
         self.effects.steps().iter().any(|step| step.writes_unknown())
             || self.runs("git") && path.iter().any(|name| name == ".git")
             || self.covers(kind, path)
+            // The temporary file of an edit that failed.
+            || self.runs("sed") && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"sed"))
             // These may remove their destination first, which a copy that fails then leaves missing.
             || (self.runs("install") || self.line.contains("--remove-destination")) && self.covers(Kind::FileWrite, path)
     }

@@ -194,6 +194,7 @@ fn what_the_real_programs_were_seen_to_do_is_predicted() {
         zip a README.md
         sort -o - README.md
         shred notes
+        cd src < missing; touch keys/a
         touch src/made; mv src/m* crates
         gzip -r .
         rsync --recursive --times README.md a.zip
@@ -201,5 +202,5 @@ fn what_the_real_programs_were_seen_to_do_is_predicted() {
         { mv src/m* crates; } > src/made
     ",
     );
-    rules.expect(Ask, "env -C crates -C keys touch a \n cd -x; touch keys/a \n cd src crates; touch keys/a \n ln -s . new; cat */* \n cp -lr src new");
+    rules.expect(Ask, "env -C crates -C keys touch a \n cd -x; touch keys/a \n cd src crates; touch keys/a \n ln -s . new; cat */* \n cp -lr src new \n touch {a},keys/a}");
 }

@@ -44,6 +44,10 @@ fn a_command_inside_an_expansion_or_a_builtin_is_not_passed_over() {
         x=1; echo ${x:+>(touch M)}
         {fd}>out touch M
         jobs -x touch M
+        a[0 #]=1; touch M
+        echo "${u:-'$"(touch M)'}"
+        echo "${u:-$'\x24(touch M)'}"
+        ((ls) ); cat <<E a E⏎'$(touch M)'⏎E
         [[ a =~ (b|<(touch M)) ]]
         RANDOM='a[$(touch M)]'
         declare -a x='($(touch M))'
