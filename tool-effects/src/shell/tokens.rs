@@ -104,7 +104,7 @@ fn arithmetic_length(tokens: &[Token]) -> Result<Option<usize>, Failure> {
     let (inside, after) = rest.split_at(close.unwrap_or(rest.len()));
     let is_arithmetic = matches!(after, [first, second, ..] if is(second, ")") && touch(first, second));
     // The tokenizer drops what looks like a comment, and sees no heredoc after `((`.
-    if inside.iter().any(|token| is(token, "\n") || !is_arithmetic && is_heredoc(token)) {
+    if inside.iter().any(|token| token.to_str().contains('\n') || !is_arithmetic && is_heredoc(token)) {
         return Err(unsupported("`((` over several lines"));
     }
     Ok(is_arithmetic.then_some(inside.len() + 4))

@@ -31,7 +31,8 @@ fn a_pathspec_stands_for_every_file_that_it_picks() {
         Allow,
         "git restore src \n git rm '*.bak' \n git rm -r src ':!src/lib.rs' \n git restore --staged . \n git checkout main",
     );
-    Rules::new(ALL, &["file:read:**/.env"]).expect(Deny, "git add -f '.en*' \n cd src && git add :/.env");
+    Rules::new(ALL, &["file:read:**/.env"])
+        .expect(Deny, "git add -f '.en*' \n git ls-files -o --eol \n cd src && git add :/.env");
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn double_parentheses_are_arithmetic_only_if_both_ends_touch() {
         Deny,
         "((touch M) ) \n ((touch M); ls) \n ( (touch M)) \n echo $((touch M) ) \n cat <(((touch M) ))",
     );
-    rules().expect(Ask, "((1 #$(touch M)⏎))");
+    rules().expect(Ask, "((1 #$(touch M)⏎)) \n ((echo $(cat <<'E'⏎touch M⏎E⏎)) )");
     rules().expect(Allow, "((touch = 1 << (2))) \n for ((i = 0; i < 3; i++)); do echo $i; done");
 }
 
