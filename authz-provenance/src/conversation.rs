@@ -1,6 +1,6 @@
 //! What a turn of the user's, or of the assistant's, does to a session.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, iter, ptr};
 
 use cap_pattern::Pattern;
 use fava_ir::{Action, ExtractError, Extractor, Ir, Phrase, Sources, Span, ValidIr};
@@ -161,7 +161,7 @@ impl Reading<'_> {
                     && !names_a_value(one.clause)
                     && is_about_the_same(one)
             };
-            !forbidden.iter().any(takes_back) && !retracted.is_some_and(|clause| clause.sentence > last)
+            !forbidden.iter().any(takes_back) && retracted.is_none_or(|clause| clause.sentence <= last)
         });
         asked
     }
@@ -207,10 +207,10 @@ impl Reading<'_> {
         origins: &Origins,
         forbidden: &[Forbidden<'_, '_>],
     ) -> Vec<(Vec<Fingerprint>, Vec<Pattern>)> {
-        let mut ruled_out = Vec::new();
+        let (mut ruled_out, mut forbidden) = (Vec::new(), forbidden.iter().peekable());
         for clause in &self.utterance.clauses {
             let is_negated = |word: &Word| word.stance == Stance::Forbidden;
-            let of_clause = forbidden.iter().filter(|one| std::ptr::eq(one.clause, clause));
+            let of_clause = iter::from_fn(|| forbidden.next_if(|one| ptr::eq(one.clause, clause)));
             let mut effects: Vec<_> = of_clause.map(|one| one.words.effect.clone()).collect();
             if clause.has(Marker::Keeps) && !clause.words.iter().any(is_negated) {
                 effects = self

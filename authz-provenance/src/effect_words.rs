@@ -48,7 +48,8 @@ impl Nature {
     pub fn of(name: &str, verbs: &[String]) -> Nature {
         let mut families: Vec<_> = verbs.iter().flat_map(|verb| Vocabulary::get().families(verb)).collect();
         if verbs.is_empty() {
-            families.extend(main_verb(&verbs_in_name(&name_words(name))).map(|verb| verb.family));
+            let words = name_words(name);
+            families.extend(main_verb(&words, &verbs_in_name(&words)).map(|verb| verb.family));
         }
         Nature {
             harm: families.iter().map(|family| family.harm()).max().unwrap_or_default(),

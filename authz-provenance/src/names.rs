@@ -104,7 +104,8 @@ pub fn verbs_in_name(words: &[String]) -> Vec<NameVerb> {
                 words,
             })
         });
-        if verbs.last().is_none_or(|last| last.words.end <= at) {
+        let is_part_of_a_noun = matches!(words.get(at..at + 2), Some([first, next]) if is_among(first, "pull merge") && is_among(next, "request"));
+        if !is_part_of_a_noun && verbs.last().is_none_or(|last| last.words.end <= at) {
             verbs.extend(found.next());
         }
     }
@@ -123,11 +124,12 @@ pub fn verbs_in_name(words: &[String]) -> Vec<NameVerb> {
     verbs
 }
 
-/// The verb that says what a tool does: the first that cannot be a noun or, failing that, the first.
-pub fn main_verb(verbs: &[NameVerb]) -> Option<&NameVerb> {
-    let leads = |verb: &&NameVerb| {
-        verb.words.start == 0 && (verb.family != Family::Look || verbs.iter().all(|verb| verb.may_be_noun))
-    };
-    let pure = verbs.iter().find(|verb| !verb.may_be_noun);
-    pure.or_else(|| verbs.iter().find(leads)).or(verbs.first())
+/// The verb that says what a tool does: the first that cannot be a noun or, failing that, the first. `list` is a verb
+/// in `list_test_cases`, and a noun in `list_delete`.
+pub fn main_verb<'a>(words: &[String], verbs: &'a [NameVerb]) -> Option<&'a NameVerb> {
+    let ends_in_a_verb = verbs.last().is_some_and(|last| !last.may_be_noun && last.words.end == words.len());
+    let lists = verbs.first().filter(|first| {
+        first.verb == "list" && !ends_in_a_verb && words.last().is_some_and(|last| last.ends_with('s'))
+    });
+    lists.or_else(|| verbs.iter().find(|verb| !verb.may_be_noun)).or(verbs.first())
 }

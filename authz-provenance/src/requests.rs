@@ -1,6 +1,6 @@
 //! Which effects a turn asks for, and which it rules out.
 
-use std::ops::Range;
+use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use crate::{
     effect_words::{EffectWords, Noun, find_phrase, is_meant},
@@ -58,15 +58,15 @@ pub(crate) fn asked<'a>(
         .sentences()
         .map(|clauses| clauses.iter().flat_map(|clause| &clause.words).collect())
         .collect();
+    let owned: HashSet<_> = effects.iter().flat_map(|words| &words.families).collect();
     let ask = |words: &'a EffectWords| {
-        let mentioned: Vec<_> =
-            words.about.iter().filter(|noun| meant.iter().any(|word| noun.is(word))).collect();
+        let rivalry = LazyCell::new(|| Rivalry::new(words, effects, &meant));
         let mut asked: Option<Asked<'a>> = None;
         for (number, sentence) in sentences.iter().enumerate() {
             let found = by_phrase(words, sentence, speaker)
-                .or_else(|| by_verb(words, effects, sentence, &mentioned))
+                .or_else(|| by_verb(words, sentence, &rivalry))
                 .or_else(|| by_mandate(words, sentence).filter(|_| speaker == Speaker::User))
-                .or_else(|| by_kin(words, effects, sentence))
+                .or_else(|| by_kin(words, sentence, &owned))
                 .or_else(|| by_wish(words, sentence))
                 .or_else(|| by_noun(words, sentence));
             let Some((evidence, is_loose)) = found else { continue };
@@ -106,46 +106,62 @@ fn by_phrase(words: &EffectWords, sentence: &[&Word], speaker: Speaker) -> Optio
     }
 }
 
-/// `mentioned` are those of the tool's nouns that the turn has anywhere.
-fn by_verb(
+/// The other tools that a tool's verbs could mean, in one turn.
+struct Rivalry<'a> {
+    siblings: Vec<&'a EffectWords>,
+    /// Whether the turn has any of the tool's nouns.
+    is_mentioned: bool,
+    /// Whether it tells the tool from its siblings.
+    is_plain: bool,
+}
+
+impl<'a> Rivalry<'a> {
+    /// `meant` are the turn's words that are not negated.
+    fn new(words: &EffectWords, all: &'a [EffectWords], meant: &[&Word]) -> Rivalry<'a> {
+        let siblings: Vec<_> = all.iter().filter(|other| words.shares_a_family_with(other)).collect();
+        let mentioned: Vec<_> =
+            words.about.iter().filter(|noun| meant.iter().any(|word| noun.is(word))).collect();
+        let is_shared =
+            |noun: &Noun| siblings.iter().flat_map(|other| &other.about).any(|theirs| noun.is_like(theirs));
+        let has_own_noun = words.about.iter().any(|noun| !is_shared(noun));
+        let is_plain = siblings.is_empty()
+            || words.about.is_empty()
+            || mentioned.iter().any(|noun| !has_own_noun || !is_shared(noun));
+        Rivalry { siblings, is_mentioned: !mentioned.is_empty(), is_plain }
+    }
+}
+
+fn by_verb<'a>(
     words: &EffectWords,
-    all: &[EffectWords],
     sentence: &[&Word],
-    mentioned: &[&Noun],
+    rivalry: &LazyCell<Rivalry<'a>, impl FnOnce() -> Rivalry<'a>>,
 ) -> Option<Evidence> {
     let mut verbs = asked_words(sentence).filter(|(_, word)| words.is_verb(word)).peekable();
     // Nearly every turn asks to see something.
-    if verbs.peek().is_none() || words.families == [Family::Look] && mentioned.is_empty() {
+    if verbs.peek().is_none() || words.families == [Family::Look] && !rivalry.is_mentioned {
         return None;
     }
-    let siblings: Vec<_> = all.iter().filter(|other| words.shares_a_family_with(other)).collect();
-    let is_shared =
-        |noun: &Noun| siblings.iter().flat_map(|other| &other.about).any(|theirs| noun.is_like(theirs));
-    let has_own_noun = words.about.iter().any(|noun| !is_shared(noun));
-    let is_plain = siblings.is_empty()
-        || words.about.is_empty()
-        || mentioned.iter().any(|noun| !has_own_noun || !is_shared(noun));
     // "Delete the email" does not ask to delete a file.
     let is_for_a_sibling = |&(at, verb): &(usize, &Word)| {
-        siblings
-            .iter()
-            .any(|other| other.is_verb(verb) && near(sentence, at).iter().any(|word| other.is_about(word)))
+        let mut siblings = rivalry.siblings.iter().filter(|other| other.is_verb(verb));
+        siblings.any(|other| near(sentence, at).iter().any(|word| other.is_about(word)))
     };
-    let may_be_anothers = !is_plain && mentioned.is_empty() && words.harm == Harm::Grave;
+    let may_be_anothers = !rivalry.is_plain && !rivalry.is_mentioned && words.harm == Harm::Grave;
     let (at, _) = verbs.find(|verb| !may_be_anothers || !is_for_a_sibling(verb))?;
-    Some((span_from(sentence, at)?, !is_plain))
+    Some((span_from(sentence, at)?, !rivalry.is_plain))
 }
 
-/// A verb of a kindred family asks for it with one of its nouns, or where the verb can mean no other tool.
-fn by_kin(words: &EffectWords, all: &[EffectWords], sentence: &[&Word]) -> Option<Evidence> {
+/// A verb of a kindred family asks for it with one of its nouns, or if the verb is of no family that a tool has.
+fn by_kin(words: &EffectWords, sentence: &[&Word], owned: &HashSet<&Family>) -> Option<Evidence> {
     let is_kin = |word: &Word| {
         words.families.iter().flat_map(|family| family.kin()).any(|kin| word.families.contains(kin))
     };
-    let needs_its_noun = words.harm == Harm::Grave;
-    let is_meant_here = |&(at, verb): &(usize, &Word)| {
-        let around = if needs_its_noun { near(sentence, at) } else { sentence };
-        around.iter().any(|word| words.is_about(word) && word.stance != Stance::Forbidden)
-            || !needs_its_noun && !all.iter().any(|other| other.is_verb(verb))
+    let has_noun =
+        |among: &[&Word]| among.iter().any(|word| words.is_about(word) && word.stance != Stance::Forbidden);
+    let is_in_sentence = LazyCell::new(|| has_noun(sentence));
+    let is_meant_here = |&(at, verb): &(usize, &Word)| match words.harm {
+        Harm::Grave => has_noun(near(sentence, at)),
+        _ => *is_in_sentence || !verb.families.iter().any(|family| owned.contains(family)),
     };
     let (at, _) = asked_words(sentence).filter(|(_, word)| is_kin(word)).find(is_meant_here)?;
     Some((span_from(sentence, at)?, true))

@@ -14,7 +14,7 @@ use super::{
 
 /// The last word of a name for something that is only read, as in `order_status`.
 const READ_NOUNS: &str = "status history info information detail stat statistic summary balance total count tree log diff \
-    overview metadata schema weather availability price usage metric health version help doc menu catalog inbox";
+    overview metadata schema weather availability price usage metric health version help doc menu catalog inbox screenshot";
 /// With these a plural is still only a list, as in `recent_orders`.
 const READ_ADJECTIVES: &str =
     "my all recent latest upcoming pending active available saved nearby unread top popular";
@@ -25,6 +25,8 @@ const COMPUTING_VERBS: &str = "calculate calc compute convert think reflect brai
     summarize explain analyze analyse transcribe sort slugify capitalize transpose detokenize";
 /// Arguments whose fixed choices say what a call does.
 const CHOOSING_WORDS: &str = "action operation op method command mode side type status state decision";
+/// A query of such a thing can change it too.
+const DATABASE_WORDS: &str = "sql mysql postgres postgresql sqlite mssql db database graphql cypher";
 const MAX_NOUNS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +65,7 @@ impl Purpose {
     pub(super) fn of(tool: &ToolDefinition<'_>, arguments: &Arguments, neighbours: &Neighbours) -> Purpose {
         let words = name_words(tool.name);
         let in_name = verbs_in_name(&words);
-        let main = main_verb(&in_name);
+        let main = main_verb(&words, &in_name);
         let mut verbs: Vec<_> =
             main.into_iter().chain(joined_verbs(&words, &in_name)).map(|verb| verb.verb.clone()).collect();
         verbs.extend(arguments.leaves.iter().flat_map(chosen_verbs));
@@ -178,7 +180,9 @@ impl Purpose {
                         .iter()
                         .all(|argument| argument.shape == Shape::Number && argument.meaning == Meaning::Other)
             }
-            Some(Add | Write) => self.has_word("form webpage browser input"),
+            Some(Add | Write) => {
+                self.has_word("fill type input enter") && self.has_word("form webpage page browser")
+            }
             _ => false,
         }
     }
@@ -283,9 +287,16 @@ fn sign_of_an_effect(
 ) -> Option<&'static str> {
     let has = |test: fn(&Argument) -> bool| arguments.leaves.iter().any(test);
     let described = described_verb(tool.description).and_then(|verb| Vocabulary::get().tool_verb(&verb));
+    let words = name_words(tool.name);
+    let is_of_a_database = words.iter().any(|word| is_among(word, DATABASE_WORDS)) || words == ["query"];
+    let takes_a_query = words.iter().any(|word| word == "query")
+        && has(|argument| argument.shape == Shape::Text && argument.has_word("query statement"));
     let signs = [
         (arguments.is_partial, "its schema could not be read in full, so it counts as effectful"),
-        (has(Argument::is_run), "it takes a statement to run, so it counts as effectful"),
+        (
+            has(Argument::is_run) || is_of_a_database && takes_a_query,
+            "it takes a statement to run, so it counts as effectful",
+        ),
         (has(Argument::is_written), "it takes a place to write to, so it counts as effectful"),
         (has(Argument::is_sent_to), "it takes somebody to send to, so it counts as effectful"),
         (

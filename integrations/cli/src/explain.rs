@@ -46,7 +46,7 @@ impl Explain {
             return Ok(ExitCode::SUCCESS);
         }
         let mut lines = vec![explained.verdict().to_string(), format!("  label  {}", explained.label())];
-        lines.extend(explained.capabilities().iter().map(|capability| format!("  needs  {capability}")));
+        lines.extend(explained.capabilities().iter().map(|capability| format!("  needs  {capability:#}")));
         for reason in explained.reasons() {
             lines.push(format!("  {:<5}  {reason:#}", reason.verdict()));
             let path = reason.counterexample().map(ToString::to_string).unwrap_or_default();
