@@ -98,6 +98,7 @@ impl<'a> SymbolicPolicy<'a> {
     }
 
     /// Has the partition tell apart what the rules do. Rules that differ only in their patterns count as one.
+    #[expect(clippy::mutable_key_type, reason = "a regex is hashed by its text, and not by its cache")]
     pub(crate) fn divide(&self, partition: &mut Partition) {
         let mut alike = HashMap::<_, Vec<Pattern>>::new();
         for rule in &self.policy.rules {
