@@ -16,6 +16,7 @@ pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 pub struct Action {
     pub(crate) tool: Arc<str>,
     pub(crate) args: Value,
+    pub(crate) cwd: Option<String>,
     /// The finished at-most-once effect that it deliberately repeats.
     pub(crate) repeats: Option<LineageId>,
 }
@@ -23,7 +24,13 @@ pub struct Action {
 impl Action {
     /// A call of `tool`. `args` is a JSON object.
     pub fn new(tool: impl AsRef<str>, args: Value) -> Action {
-        Action { tool: tool.as_ref().into(), args, repeats: None }
+        Action { tool: tool.as_ref().into(), args, cwd: None, repeats: None }
+    }
+
+    /// The folder that the call runs in, and that its relative paths start from. By default, the workspace.
+    #[must_use]
+    pub fn cwd(self, folder: impl Into<String>) -> Action {
+        Action { cwd: Some(folder.into()), ..self }
     }
 
     /// Sending the context to the model at `endpoint`. It asks for `net:` on that host, so forbidden flows bind

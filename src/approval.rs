@@ -5,10 +5,11 @@ use std::{fmt, sync::Arc, time::SystemTime};
 use authz_policy::{Reason, eval::Assessment};
 use authz_provenance::Source;
 use cap_pattern::Pattern;
+use content_scan::printable;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::wording;
+use crate::{Scope, wording};
 
 /// A question for a person. It is for display only: [`resolve`](crate::Authorizer::resolve) takes just its id.
 #[derive(Clone, Debug, Serialize)]
@@ -57,7 +58,8 @@ impl Request {
         &self.suggested_rules
     }
 
-    /// The ways to approve it so that the same question does not come again, the most useful first.
+    /// The ways to approve it so that the same question does not come again, the most useful first. None covers an
+    /// interpreter's code, a destructive form of the command, a home folder or what an `ask` rule names.
     pub fn offers(&self) -> &[Offer] {
         &self.offers
     }
@@ -71,6 +73,14 @@ impl Request {
     pub fn for_model(&self) -> String {
         let assessment = wording::presentable(self.assessment.clone(), self.is_confidential);
         wording::for_model("This call needs the user's approval, and did not run.", &assessment)
+    }
+}
+
+/// The question, for a terminal or a dialog: the call with its long values shortened, and a line for each reason.
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", printable(&self.tool), printable(&wording::shortened(&self.args).to_string()))?;
+        self.reasons().iter().try_for_each(|reason| write!(f, "\n- {}", printable(&reason.to_string())))
     }
 }
 
@@ -106,13 +116,18 @@ impl Offer {
         }
     }
 
-    pub(crate) fn rules(patterns: &[Pattern]) -> Offer {
-        let patterns: Vec<_> = patterns.iter().map(|pattern| format!("`{pattern}`")).collect();
+    pub(crate) fn rules(scope: Scope, rules: &[Pattern]) -> Offer {
+        let quoted: Vec<_> = rules.iter().map(|rule| format!("`{rule}`")).collect();
         Offer {
-            allows: format!("Allow {} for this session.", patterns.join(", ")),
-            gives_up: "Later calls that match are not shown to you.".into(),
-            choice: Choice::AsRule,
+            allows: format!("Allow {} for this {scope}.", quoted.join(", ")),
+            gives_up: "Later calls that match are not shown to you, unless they look destructive.".into(),
+            choice: Choice::Adopt(scope, rules.into()),
         }
+    }
+
+    /// How long it lasts.
+    pub fn scope(&self) -> Scope {
+        if let Choice::Adopt(scope, _) = self.choice { scope } else { Scope::Session }
     }
 
     /// The protection that accepting it gives up, as a sentence.
@@ -122,13 +137,13 @@ impl Offer {
 
     /// The answer that approves the call, and accepts this offer.
     pub fn accept(&self) -> Answer {
-        Answer { choice: self.choice, by: None }
+        Answer { choice: self.choice.clone(), by: None }
     }
 }
 
 impl fmt::Display for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.allows)
+        f.write_str(&printable(&self.allows))
     }
 }
 
@@ -139,13 +154,14 @@ pub struct Answer {
     by: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Choice {
     Refuse,
     Once,
     ForSession,
     AsRule,
     TrustSources,
+    Adopt(Scope, Vec<Pattern>),
 }
 
 impl Answer {

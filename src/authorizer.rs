@@ -5,7 +5,7 @@ use std::sync::Arc;
 use audit_chain::Record;
 use authz_policy::{Policy, Verdict, compile::CompiledPolicy};
 
-use crate::{Action, Answer, Authorizer, Builder, Decision, Error, Explanation, check};
+use crate::{Action, Answer, Authorizer, Builder, Decision, Error, Explanation, Request, check};
 
 impl Authorizer {
     /// Starts setting one up.
@@ -41,6 +41,17 @@ impl Authorizer {
     /// Answers an ask, and checks its call again. An approval waives only the reasons that the request showed.
     pub fn resolve(&self, request: &str, answer: Answer) -> Decision {
         check::resolve(self, request, &answer)
+    }
+
+    /// The asks of this session that wait for an answer, oldest first, with the reasons that they have now.
+    pub fn open_requests(&self) -> Result<Vec<Request>, Error> {
+        check::open_requests(self)
+    }
+
+    /// Answers an ask without running its call, as from another process. After a yes, the same call passes when it is
+    /// next checked. Unlike [`resolve`](Self::resolve), it vouches for no value.
+    pub fn answer(&self, request: &str, answer: Answer) -> Result<(), Error> {
+        check::answer(self, request, &answer)
     }
 
     /// What [`check`](Self::check) would say now, with no side effect and no record.

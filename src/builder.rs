@@ -33,6 +33,7 @@ pub struct Builder {
     journal: JournalOptions,
     engine: Engine,
     idle_sessions: usize,
+    resumes_quickly: bool,
     reverser: Option<Arc<Reverser>>,
 }
 
@@ -49,6 +50,7 @@ impl Builder {
             journal: JournalOptions::default(),
             engine: Engine::default(),
             idle_sessions: 1024,
+            resumes_quickly: false,
             reverser: None,
         }
     }
@@ -56,6 +58,12 @@ impl Builder {
     /// What `{workspace}` and relative paths mean. By default, the current folder.
     pub fn workspace(mut self, root: impl Into<PathBuf>) -> Builder {
         self.setting.workspace = root.into();
+        self
+    }
+
+    /// One more folder that `{workspace}` covers, such as a sibling repository. Relative paths do not start there.
+    pub fn workspace_root(mut self, root: impl Into<PathBuf>) -> Builder {
+        self.setting.other_roots.push(root.into());
         self
     }
 
@@ -178,6 +186,14 @@ impl Builder {
         self
     }
 
+    /// For a process that handles one call and exits: opens a session from a summary in the store, instead of
+    /// verifying and replaying all of its journal. Verdicts are the same, but [`Authorizer::graph`] leaves out the
+    /// calls that no longer bear on one.
+    pub fn quick_resume(mut self) -> Builder {
+        self.resumes_quickly = true;
+        self
+    }
+
     /// Tells the time with this instead of the system clock.
     pub fn clock(mut self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Builder {
         self.journal.clock = Arc::new(now);
@@ -206,6 +222,7 @@ impl Builder {
             journal,
             engine,
             idle_sessions,
+            resumes_quickly,
             reverser,
         } = self;
         let policy = policy.compile(&setting)?;
@@ -220,7 +237,7 @@ impl Builder {
         let key = DigestKey::new(secret.as_array().ok_or(Error::Erased("the key for digests"))?);
         let session = session.map_or_else(|| options.random_id(), Ok)?;
 
-        let shared = Arc::new(Shared::open(store.clone())?);
+        let shared = Arc::new(Shared::open(store.clone(), resumes_quickly)?);
         let environment = Arc::new(Environment {
             policy,
             store,
@@ -228,6 +245,7 @@ impl Builder {
             key,
             journal,
             reverser,
+            resumes_quickly,
             engines: engine.factory()?,
         });
         let sessions = Arc::new(Registry::new(environment.clone(), idle_sessions));

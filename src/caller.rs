@@ -18,6 +18,8 @@ pub(crate) struct Caller {
     pub(crate) ring: u8,
     /// Callers in different realms share no file labels, budgets or blackboard.
     pub(crate) realm: String,
+    /// For replays: the name under which it shares approvals for the workspace, in place of the realm.
+    pub(crate) project: Option<String>,
     tokens: Vec<Verified>,
     /// One for each link of each token. A call must lie within all of them.
     pub(crate) ceilings: Vec<Vec<Pattern>>,
@@ -30,6 +32,7 @@ impl Caller {
             token_ceilings: &self.ceilings,
             delegation_ceilings: &state.delegation.ceilings,
             granted: &state.approvals.granted,
+            lasting: &[],
         }
     }
 

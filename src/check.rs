@@ -1,10 +1,13 @@
 //! One way through: prepare, evaluate, apply approvals, reserve, journal. No record, no permit.
 
 mod approvals;
+mod asks;
 mod evaluate;
 mod journal;
+mod offers;
 mod prepare;
 mod reserve;
+mod waivers;
 
 use authz_policy::{Reason, eval::Assessment};
 use authz_session::{Position, State};
@@ -12,6 +15,7 @@ use cap_pattern::{Capability, Pattern};
 use fava_ir::Event;
 use ifc_lattice::Label;
 
+pub(crate) use self::asks::{answer, open_requests};
 use self::{
     approvals::{Consent, apply_approvals},
     evaluate::evaluate,
@@ -20,7 +24,8 @@ use self::{
     reserve::{PendingDecision, PendingOutcome, preview, reserve},
 };
 use crate::{
-    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Seen, error::catching,
+    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Seen,
+    approval::Choice, error::catching,
 };
 
 pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent<'_>>) -> Decision {
@@ -101,6 +106,12 @@ pub(crate) fn resolve(authz: &Authorizer, id: &str, answer: &Answer) -> Decision
         Ok(Some((action, consent))) => {
             let decision = check(authz, action, Some(&consent));
             consent.discard_arguments_if_closed(authz);
+            if let (Choice::Adopt(scope, rules), Decision::Allow(_) | Decision::Done(_)) =
+                (&answer.choice, &decision)
+                && let Err(error) = catching(|| authz.adopt(*scope, rules, answer.decider()))
+            {
+                tracing::error!(%error, "a lasting approval could not be recorded, so it holds only this once");
+            }
             return decision;
         }
         Ok(None) => approvals::not_open(),

@@ -107,12 +107,18 @@ impl Permit {
         Ok(PermitProbe {
             authz,
             policy,
-            call: Call::new(policy, self.tool(), Cow::Borrowed(self.args()), &written),
+            call: Call::in_folder(
+                policy,
+                self.tool(),
+                Cow::Borrowed(self.args()),
+                self.action.cwd.as_deref(),
+                &written,
+            ),
             marks: union(state.label().marks(), &self.data.call.marks),
             layers: state.graph().rules().to_vec(),
             ring: authority.ring,
             ceilings: [authority.token_ceilings, authority.delegation_ceilings].concat(),
-            granted: authority.granted.into(),
+            granted: [authority.granted, &authz.lasting_rules(&state)].concat(),
         })
     }
 

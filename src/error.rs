@@ -22,6 +22,15 @@ pub enum Error {
     /// Sessions would outlast the process, and their quotas and at-most-once effects would not.
     #[error("the policy has `once` or a quota, so a `store` needs a `ledger` that lasts as long")]
     NoLedger,
+    /// No detached permit waits for this ticket.
+    #[error("no permit of this session waits for that ticket: it is wrong, or was used already")]
+    UnknownTicket,
+    /// No ask with this id waits for an answer.
+    #[error("no such request is open in this session: it was answered already, or expired")]
+    UnknownRequest,
+    /// No lasting approval has this id.
+    #[error("neither this session nor this workspace has an approval with that id")]
+    UnknownApproval,
     /// A delegation cannot be made or answered.
     #[error("cannot delegate: {0}")]
     Delegation(&'static str),

@@ -37,7 +37,7 @@ pub(crate) fn finish(
     let text = text_of(&outcome.parts);
 
     let screened = Screened::new(&authz.session.screen, &outcome.parts);
-    let end = label(authz, call, position, outcome.ending, &screened.labels)?;
+    let end = label(authz, call, position, outcome.ending, &text, &screened.labels)?;
     let mut result = CallResult { outcome: &outcome, text: &text, screened, end };
     run_after_hooks(authz, call, &mut result);
     settle(authz, call, &mut result)?;
@@ -72,6 +72,7 @@ fn label(
     call: &InFlightCall,
     position: Position,
     ending: Ending,
+    text: &str,
     found: &[Labelling],
 ) -> Result<CallEnd, Error> {
     // Another session may have labelled a file between the check and the read.
@@ -79,11 +80,13 @@ fn label(
         [] => Vec::new(),
         reads => authz.runtime.shared.current(|shared| shared.labels_of(&authz.caller.realm, reads))?,
     };
-    labels.extend_from_slice(found);
-    labels.retain(|label| !call.marks.contains(&label.mark));
+    let named = call.labels_if_named.iter().filter(|(name, _)| text.contains(name));
+    labels.extend(named.map(|(_, label)| label.clone()).chain(found.iter().map(|label| call.located(label))));
     if !labels.is_empty() {
         call.label_files(authz, &labels)?;
     }
+    labels.retain(|label| !call.marks.contains(&label.mark));
+    let mut labels: Vec<_> = labels.iter().map(|label| call.dated(label)).collect();
     labels.extend(call.result.labels());
     // A sanitizer that leaves a secret in its output has not done its job.
     let is_removed = |mark: &&Mark| ending == Ending::Ok && found.iter().all(|label| label.mark != **mark);

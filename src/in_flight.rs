@@ -9,17 +9,28 @@ use authz_session::{
     written::{self, FileWrite},
 };
 use cap_pattern::Capability;
-use fava_graph::{Fact, Labelling};
+use fava_graph::{Evidence, Fact, Labelling};
 use ifc_lattice::Mark;
+use serde::{Deserialize, Serialize};
 
 use crate::{Authorizer, Error};
 
+const MAX_NAMED_FILES: usize = 3;
+
 /// A call that has its permit and has not ended.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct InFlightCall {
     pub(crate) tool: Arc<str>,
     /// The labels of all that feeds it.
     pub(crate) marks: Vec<Mark>,
+    /// Those of them that the files which it writes do not get.
+    marks_kept_off_files: Vec<Mark>,
+    /// Labels that apply if its result has the file name that comes with each.
+    pub(crate) labels_if_named: Vec<(String, Labelling)>,
+    /// Its number in the session.
+    step: u64,
+    /// Whether its arguments may hold something that neither the model nor the journal may be shown.
+    is_confidential: bool,
     pub(crate) result: ResultHandling,
     /// What its result may vouch for.
     pub(crate) lookup: Option<Lookup>,
@@ -31,6 +42,7 @@ pub(crate) struct InFlightCall {
     pub(crate) texts: Vec<FileWrite>,
     /// The sessions that delegated to this one.
     ancestors: Vec<String>,
+    #[serde(skip)]
     pub(crate) claim: Option<Claimed>,
 }
 
@@ -42,10 +54,24 @@ impl InFlightCall {
         tool: &Arc<str>,
         call: &Call<'_>,
         evaluation: &Evaluation,
+        is_confidential: bool,
     ) -> Result<(InFlightCall, CallStart), Error> {
+        // A withheld value's labels are not the call's own, but must follow it into a file.
+        let labels_all = authz.policy().labels_writes_by_session || is_confidential;
+        let is_inherited = |mark: &&Mark| evaluation.own_labels().iter().all(|own| own.mark != **mark);
         let in_flight = InFlightCall {
             tool: tool.clone(),
             marks: evaluation.marks().into(),
+            marks_kept_off_files: evaluation
+                .marks()
+                .iter()
+                .filter(|_| !labels_all)
+                .filter(is_inherited)
+                .cloned()
+                .collect(),
+            labels_if_named: evaluation.labels_if_named().into(),
+            step: state.next_step(),
+            is_confidential,
             result: authz.policy().result_handling(call),
             lookup: evaluation.lookup().cloned(),
             tested: evaluation.facts().tests().into(),
@@ -60,15 +86,40 @@ impl InFlightCall {
         let start = CallStart {
             tool: tool.clone(),
             op: call.op(),
-            labels: evaluation.own_labels().into(),
+            labels: evaluation.own_labels().iter().map(|label| in_flight.dated(label)).collect(),
             uses: Vec::new(),
             sealed: in_flight.result.is_withheld || !in_flight.result.sanitizes.is_empty(),
             voids: in_flight.voids.clone(),
             writes: (!in_flight.voids.is_empty()).then(|| fingerprint_of_effects(authz, call)),
             files: in_flight.write_targets(),
+            made: written::made_by(&authz.session, call),
+            filled: written::filled_by(&authz.session, call),
             provenance: ProvenanceDelta::default(),
         };
         Ok((in_flight, start))
+    }
+
+    /// The label with this call's step in its evidence, which a later refusal quotes.
+    pub(crate) fn dated(&self, label: &Labelling) -> Labelling {
+        let note = match label.mark {
+            Mark::Untrusted => return label.clone(),
+            _ if self.is_confidential => format!("step {}", self.step),
+            _ => format!("step {}: {}", self.step, label.evidence),
+        };
+        Labelling::new(label.mark.clone(), Evidence::note(note))
+    }
+
+    /// The label of something that scanning found in the result, with the files that it may be from.
+    pub(crate) fn located(&self, found: &Labelling) -> Labelling {
+        let mut files: Vec<_> = self.reads.iter().map(Capability::target).take(MAX_NAMED_FILES + 1).collect();
+        files.dedup();
+        if files.is_empty() || files.len() > MAX_NAMED_FILES {
+            return found.clone();
+        }
+        Labelling::new(
+            found.mark.clone(),
+            Evidence::note(format!("{} in {}", found.evidence, files.join(" or "))),
+        )
     }
 
     fn write_targets(&self) -> Vec<WriteTarget> {
@@ -86,8 +137,9 @@ impl InFlightCall {
             return Ok(());
         }
         let fetched = if self.result.brings_data { self.result.labels() } else { Vec::new() };
+        let inherited = self.marks.iter().filter(|mark| !self.marks_kept_off_files.contains(mark));
         let marks: Vec<_> =
-            self.marks.iter().chain(fetched.iter().chain(more).map(|label| &label.mark)).cloned().collect();
+            inherited.chain(fetched.iter().chain(more).map(|label| &label.mark)).cloned().collect();
         let record = || authz.shared_record("label");
         Ok(authz.runtime.shared.label_files(record, &authz.caller.realm, &self.writes, &marks)?)
     }

@@ -16,6 +16,7 @@ mod error;
 mod finish;
 mod hook;
 mod in_flight;
+mod lasting;
 mod messages;
 mod operator;
 mod outcome;
@@ -26,6 +27,7 @@ pub mod proofs;
 mod runtime;
 #[cfg(feature = "sqlite")]
 mod state_folder;
+mod ticket;
 mod wording;
 
 use std::sync::Arc;
@@ -37,6 +39,7 @@ pub use authz_session::Part;
 pub use builder::Builder;
 pub use cap_pattern::{Capability, Pattern, PatternError};
 pub use confinement::ConfinementError;
+pub use content_scan::printable;
 pub use deadline::Deadline;
 pub use decision::{Decision, Denial, Explanation, Receipt};
 pub use delegation::Delegation;
@@ -45,12 +48,14 @@ pub use error::Error;
 pub use fava_graph::Counterexample;
 pub use hook::{BoxError, Hook, Proposal, Returned};
 pub use ifc_lattice::{Label, Mark};
+pub use lasting::{LastingApproval, Scope};
 pub use operator::snapshot;
 pub use outcome::{Outcome, Seen};
 pub use permit::Permit;
 pub use pins::VettedTool;
 #[cfg(feature = "sqlite")]
 pub use state_folder::StateFolder;
+pub use ticket::Ticket;
 pub use {
     aid_lifecycle as lifecycle, audit_chain as audit, cap_pattern as pattern, captoken as token,
     content_scan as scan, fava_graph as graph, fava_ir as ir, ifc_lattice as label, tool_effects as effects,

@@ -2,6 +2,7 @@ use std::fmt;
 
 use authz_policy::{Reason, Verdict, eval::Assessment};
 use authz_session::{Position, Reservation};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -16,14 +17,15 @@ use crate::{
 pub struct Permit {
     pub(crate) authz: Authorizer,
     /// Where its decision is on record.
-    position: Position,
-    action: Action,
+    pub(crate) position: Position,
+    pub(crate) action: Action,
     pub(crate) data: Box<PermitData>,
-    is_finished: bool,
+    /// Whether it is finished, or another process is to finish it.
+    pub(crate) is_finished: bool,
 }
 
 /// What a permit is made of, before it is on record.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PermitData {
     /// Outside observe mode, it allows.
     pub(crate) assessment: Assessment,
@@ -31,6 +33,7 @@ pub(crate) struct PermitData {
     pub(crate) is_retry: bool,
     /// The arguments that were judged, if they are not the ones that were given.
     pub(crate) changed_args: Option<Value>,
+    #[serde(skip)]
     pub(crate) reservation: Option<Reservation>,
     pub(crate) call: InFlightCall,
 }

@@ -45,9 +45,11 @@ impl StateFolder {
 }
 
 impl Builder {
-    /// Keeps the [journal](Self::store) and the [ledger](Self::ledger) in `folder`, and [protects](Self::protect) it.
-    pub fn state(self, folder: &StateFolder) -> Result<Builder, Error> {
+    /// Keeps the [journal](Self::store) and the [ledger](Self::ledger) in `folder`, which the agent may neither
+    /// change nor read.
+    pub fn state(mut self, folder: &StateFolder) -> Result<Builder, Error> {
         let ledger = aid_lifecycle::SqliteStore::open(folder.path.join(LEDGER))?;
+        self.setting.private.push(folder.path.clone());
         Ok(self.store(folder.journal.clone()).ledger(Arc::new(ledger)).protect(&folder.path))
     }
 }

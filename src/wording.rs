@@ -1,9 +1,32 @@
-//! How reasons are put to a model.
+//! How calls and reasons are put to a model or a person.
 
 use authz_policy::{ReasonKind, eval::Assessment};
+use serde_json::Value;
 
 /// A model needs a few reasons to change course, not all of them.
 const REASONS_FOR_MODEL: usize = 3;
+
+/// How much of the start, and of the end, of a long text a person is shown.
+const SHOWN_BYTES: usize = 300;
+const SHOWN_ITEMS: usize = 100;
+
+/// Arguments with each long text and list cut. No key is dropped, since any may be the one that matters.
+pub(crate) fn shortened(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.len() > 3 * SHOWN_BYTES => {
+            let (start, rest) = text.split_at(text.floor_char_boundary(SHOWN_BYTES));
+            let (cut, end) = rest.split_at(rest.floor_char_boundary(rest.len() - SHOWN_BYTES));
+            format!("{start}[… {} more bytes …]{end}", cut.len()).into()
+        }
+        Value::Array(items) => {
+            let more =
+                (items.len() > SHOWN_ITEMS).then(|| format!("[… {} more]", items.len() - SHOWN_ITEMS).into());
+            items.iter().take(SHOWN_ITEMS).map(shortened).chain(more).collect()
+        }
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), shortened(field))).collect(),
+        _ => value.clone(),
+    }
+}
 
 /// The assessment as anyone but an approver may see it: of a confidential call, it quotes nothing.
 pub(crate) fn presentable(assessment: Assessment, is_confidential: bool) -> Assessment {

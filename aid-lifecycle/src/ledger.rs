@@ -124,6 +124,13 @@ impl Ledger {
         })
     }
 
+    /// The claim that another process held, unless its attempt has been succeeded. The caller must make sure that
+    /// only one process takes it over.
+    #[doc(hidden)]
+    pub fn take_over(&self, id: LineageId, idempotency_key: &str) -> Result<Option<Claim>, Error> {
+        Ok(Some(Claim::of(&self.lineage(id)?)).filter(|claim| claim.key == idempotency_key))
+    }
+
     /// Records a terminal outcome. After a failure that proves nothing, drop the claim instead.
     pub fn finish(&self, claim: Claim, outcome: Outcome) -> Result<Status, Error> {
         self.update(claim.lineage, Stage::Settle, |books, lineage| {

@@ -81,6 +81,18 @@ impl Chain {
         self.head
     }
 
+    /// Moves on to a head that the caller has verified before, without reading what comes before it. Returns `false`
+    /// and stays where it is if that entry has been pruned. It is an error if the chain no longer leads there.
+    pub fn skip_to(&mut self, head: Head) -> Result<bool, Error> {
+        let found = self.store.read(&self.name, head.seq.saturating_sub(1), 1)?.first().map(Frame::head);
+        match found {
+            Some(found) if found == head => self.head = head,
+            Some(found) if found.seq > head.seq => return Ok(false),
+            _ => return Err(Fault::Missing.at(&self.name, head.seq).into()),
+        }
+        Ok(true)
+    }
+
     /// Appends a record, unless another writer has: that is [`Error::Conflict`].
     /// The handle advances only on success.
     pub fn append(&mut self, record: &Record<'_>) -> Result<Head, Error> {

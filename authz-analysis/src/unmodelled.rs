@@ -13,6 +13,7 @@ pub(crate) enum Unmodelled<'a> {
     Scan(&'a ScanSettings),
     Programs(&'a [Programs]),
     Confinement,
+    LabelsOnWrites,
     Provenance(&'a CompiledPolicy),
     Once(&'a str, &'a Once),
     Quota(&'a Quota),
@@ -35,6 +36,7 @@ pub(crate) fn parts(policy: &CompiledPolicy) -> Vec<Unmodelled<'_>> {
         provenance,
         scan,
         requires_confinement,
+        labels_writes_by_session,
         // The model has these.
         rules: _,
         access: _,
@@ -50,6 +52,7 @@ pub(crate) fn parts(policy: &CompiledPolicy) -> Vec<Unmodelled<'_>> {
     } = policy;
     let mut parts = vec![Unmodelled::Scan(scan), Unmodelled::Programs(programs)];
     parts.extend(requires_confinement.then_some(Unmodelled::Confinement));
+    parts.extend(labels_writes_by_session.then_some(Unmodelled::LabelsOnWrites));
     parts.extend(provenance.enabled.then_some(Unmodelled::Provenance(policy)));
     let mut once: Vec<_> =
         tools.iter().filter_map(|(name, tool)| Some((name, tool.once.as_ref()?))).collect();
@@ -66,6 +69,7 @@ impl<'a> Unmodelled<'a> {
             Unmodelled::Scan(_) => "`[scan]`".into(),
             Unmodelled::Programs(_) => "`[programs]`".into(),
             Unmodelled::Confinement => "`require_confinement`".into(),
+            Unmodelled::LabelsOnWrites => "`label_writes`".into(),
             Unmodelled::Provenance(_) => "`[provenance]`".into(),
             Unmodelled::Once(tool, _) => format!("`once` on `{tool}`"),
             Unmodelled::Quota(quota) => format!("the quota at {}", quota.citation.name),
@@ -77,6 +81,7 @@ impl<'a> Unmodelled<'a> {
         match self {
             Unmodelled::Scan(scan) => **scan == ScanSettings::default(),
             Unmodelled::Programs(programs) => programs.is_empty(),
+            Unmodelled::LabelsOnWrites => true,
             _ => false,
         }
     }
@@ -101,6 +106,7 @@ impl<'a> Unmodelled<'a> {
             (Unmodelled::Scan(old), Unmodelled::Scan(new)) => old == new,
             (Unmodelled::Programs(old), Unmodelled::Programs(new)) => old == new,
             (Unmodelled::Confinement, Unmodelled::Confinement) => true,
+            (Unmodelled::LabelsOnWrites, Unmodelled::LabelsOnWrites) => true,
             (Unmodelled::Provenance(old), Unmodelled::Provenance(new)) => {
                 let is_alike = |(name, tool): (&String, &Tool)| {
                     new.tools.get(name).is_some_and(|new| new.provenance == tool.provenance)
@@ -154,7 +160,8 @@ fn label_alike(old: &CompiledPolicy, new: &CompiledPolicy) -> bool {
 pub(crate) fn incomparable(old: &CompiledPolicy, new: &CompiledPolicy) -> Vec<String> {
     let reads_alike = |name: &String| match (old.tools.get(name), new.tools.get(name)) {
         (Some(old), Some(new)) => {
-            (&old.spec, old.read_only, old.is_optional) == (&new.spec, new.read_only, new.is_optional)
+            (&old.spec, old.read_only, old.is_optional, old.names_files)
+                == (&new.spec, new.read_only, new.is_optional, new.names_files)
         }
         _ => false,
     };

@@ -1,6 +1,7 @@
 use std::{borrow::Cow, fmt, sync::Arc};
 
 use cap_pattern::Capability;
+use content_scan::printable;
 use fava_graph::{Cause, Counterexample, Evidence};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -147,7 +148,8 @@ impl Reason {
     #[must_use]
     pub fn concealed(self) -> Reason {
         let counterexample = self.counterexample.as_deref().map(conceal).map(Box::new);
-        Reason { subject: "this call".into(), typed: None, counterexample, ..self }
+        let advice = self.advice.filter(|_| self.kind != ReasonKind::NotUnderstood || self.rule.is_some());
+        Reason { subject: "this call".into(), typed: None, counterexample, advice, ..self }
     }
 
     /// Stands for `count` more reasons like this one.
@@ -174,6 +176,10 @@ impl Reason {
     /// The capability or value that is objected to.
     pub fn subject(&self) -> &str {
         &self.subject
+    }
+
+    pub(crate) fn as_typed(&self) -> &str {
+        self.typed.as_deref().unwrap_or(&self.subject)
     }
 
     /// What is wrong with the subject. It stays the same when the policy's lines move.
@@ -223,12 +229,12 @@ fn shortened(text: &str) -> Cow<'_, str> {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = self.typed.as_deref().map_or_else(|| shortened(&self.subject), Cow::Borrowed);
-        write!(f, "{shown}: {}", self.objection)?;
+        write!(f, "{}: {}", printable(&shown), self.objection)?;
         if let Some(rule) = &self.rule {
             write!(f, " ({rule})")?;
         }
         match &self.advice {
-            Some(advice) => write!(f, ". {advice}")?,
+            Some(advice) => write!(f, ". {}", printable(advice))?,
             None => f.write_str(".")?,
         }
         match self.policy_hint().filter(|_| f.alternate()) {

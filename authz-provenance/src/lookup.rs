@@ -3,6 +3,7 @@
 use std::{collections::HashSet, path::Path};
 
 use cap_pattern::{Kind as Effect, Pattern};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     origins::{
@@ -16,7 +17,7 @@ use crate::{
 };
 
 /// What is known of a call when its result comes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lookup {
     /// Whether an attacker can have had no say in what was looked up.
     pub(crate) is_unsteered: bool,

@@ -17,6 +17,10 @@ pub struct Approvals {
     pub standing: HashSet<Fingerprint>,
     /// The patterns that count as `allow` rules for the session.
     pub granted: Vec<Pattern>,
+    /// Those that count only for routine uses.
+    pub adopted: Vec<Pattern>,
+    /// The reasons that are waived for the next call that has them.
+    pub once: HashSet<Fingerprint>,
 }
 
 impl Approvals {
@@ -26,6 +30,16 @@ impl Approvals {
 
     pub fn expired(&self, now: SystemTime) -> impl Iterator<Item = &String> {
         self.by_expiry.iter().take_while(move |(expires, _)| *expires <= now).map(|(_, id)| id)
+    }
+
+    /// The ids of the asks that can still be answered, the first to expire first.
+    pub fn unexpired(&self, now: SystemTime) -> impl Iterator<Item = &String> {
+        self.by_expiry.iter().skip_while(move |(expires, _)| *expires <= now).map(|(_, id)| id)
+    }
+
+    pub(crate) fn withdraw(&mut self, rule: &Pattern) {
+        self.granted.retain(|known| known != rule);
+        self.adopted.retain(|known| known != rule);
     }
 
     pub(crate) fn open(&mut self, ask: OpenAsk) {

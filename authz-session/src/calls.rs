@@ -24,6 +24,7 @@ pub(crate) struct Calls {
     lost: HashMap<Option<Fingerprint>, Vec<NodeId>>,
     /// Whether any call so far was more than a read.
     pub(crate) any_effect: bool,
+    pub(crate) started: u64,
 }
 
 #[derive(Debug)]
@@ -34,11 +35,22 @@ struct OpenCall {
     writes: Option<Fingerprint>,
     /// The nodes by which it voids facts.
     voiding: Vec<NodeId>,
+    used_tickets: Vec<Fingerprint>,
 }
 
 impl Calls {
     pub(crate) fn is_open(&self, call: u64) -> bool {
         self.open.contains_key(&call)
+    }
+
+    pub(crate) fn accepts_ticket(&self, call: u64, ticket: &Fingerprint) -> bool {
+        self.open.get(&call).is_some_and(|call| !call.used_tickets.contains(ticket))
+    }
+
+    pub(crate) fn use_ticket(&mut self, call: u64, ticket: Fingerprint) {
+        if let Some(call) = self.open.get_mut(&call) {
+            call.used_tickets.push(ticket);
+        }
     }
 
     /// Appends the node of the call that `entry` permitted.
@@ -55,10 +67,18 @@ impl Calls {
         let node = graph.append(node, inputs)?;
 
         let voiding = if call.voids.is_empty() { Vec::new() } else { vec![node] };
+        self.started += 1;
         self.any_effect |= call.op != Op::Read;
         self.open.insert(
             entry,
-            OpenCall { node, tool: call.tool.clone(), op: call.op, writes: call.writes, voiding },
+            OpenCall {
+                node,
+                tool: call.tool.clone(),
+                op: call.op,
+                writes: call.writes,
+                voiding,
+                used_tickets: Vec::new(),
+            },
         );
         Ok(node)
     }

@@ -41,6 +41,19 @@ pub enum Change {
     Approved(Vec<Fingerprint>),
     /// For the rest of the session, these count as `allow` rules.
     Granted(Vec<Pattern>),
+    /// For the rest of the session, these count as `allow` rules for routine uses.
+    Adopted(Vec<Pattern>),
+    /// A granted or adopted rule no longer counts.
+    Withdrawn(Pattern),
+    /// Each of these reasons is waived for the next call that has it.
+    ApprovedOnce(Vec<Fingerprint>),
+    /// That call has come.
+    Spent(Vec<Fingerprint>),
+    /// A process has taken up the detached permit of a call, so this ticket is used up.
+    Reattached {
+        call: u64,
+        ticket: Fingerprint,
+    },
     /// The session is a sub-agent's. A second delegation only narrows it further.
     Delegated(DelegationChain),
     /// A parent or a child has supplied these values unvouched.
@@ -66,6 +79,8 @@ pub struct OpenAsk {
     pub expires: SystemTime,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<LineageId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,6 +160,12 @@ pub struct CallStart {
     /// The files that it writes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<WriteTarget>,
+    /// The files and folders that it makes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub made: Vec<Fingerprint>,
+    /// The places that it moves older files into, and the folders above them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filled: Vec<Fingerprint>,
     #[serde(rename = "lesson", default, skip_serializing_if = "ProvenanceDelta::is_empty")]
     pub provenance: ProvenanceDelta,
 }

@@ -17,6 +17,8 @@ pub struct Environment {
     pub journal: JournalOptions,
     /// It learns each alias that pseudonymizing makes.
     pub reverser: Option<Arc<Reverser>>,
+    /// Whether chains are opened from their summaries.
+    pub resumes_quickly: bool,
     /// Makes the engines of one session.
     pub engines: fn() -> Engines,
 }

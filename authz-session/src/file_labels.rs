@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, ops::Bound};
 use cap_pattern::{Capability, Extent};
 use fava_graph::{Evidence, Labelling};
 use ifc_lattice::Mark;
+use serde::{Deserialize, Serialize};
 
 /// The labels on the files of one realm. Nothing takes a mark off.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct FileLabels(BTreeMap<String, Vec<Mark>>);
 
 impl FileLabels {

@@ -13,6 +13,7 @@ mod parcel;
 mod part;
 mod registry;
 mod reservation;
+mod resumption;
 mod screening;
 mod session;
 mod shared;
@@ -20,6 +21,7 @@ mod shared_view;
 mod snapshot;
 mod sources;
 mod state;
+mod summary;
 #[doc(hidden)]
 pub mod withheld;
 mod writes;
@@ -37,7 +39,7 @@ pub use self::{
     parcel::Parcel,
     part::text_of,
     registry::Registry,
-    reservation::{Claimed, LedgerAnswer, Reservation, StoredResult},
+    reservation::{Claimed, DetachedClaim, LedgerAnswer, Reservation, StoredResult},
     screening::Screened,
     session::{NewEntry, Position, Session, StateGuard, Transaction},
     shared::{Shared, SharedChange, SharedState},

@@ -4,6 +4,7 @@
 use aid_lifecycle::{self as ledger, Admission, Claim, Intent, Ledger, LineageId};
 use authz_policy::{Reason, eval::Budget};
 use ifc_lattice::Label;
+use serde::{Deserialize, Serialize};
 
 use crate::{environment::Environment, error::Error, parcel::Parcel, part::Part};
 
@@ -40,6 +41,21 @@ pub struct Reservation {
 pub struct Claimed {
     claim: Claim,
     is_once: bool,
+}
+
+/// What another process needs to take a claim over.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DetachedClaim {
+    lineage: LineageId,
+    idempotency_key: String,
+    is_once: bool,
+}
+
+impl DetachedClaim {
+    pub fn take_over(&self, environment: &Environment) -> Result<Option<Claimed>, Error> {
+        let claim = environment.ledger.take_over(self.lineage, &self.idempotency_key)?;
+        Ok(claim.map(|claim| Claimed { claim, is_once: self.is_once }))
+    }
 }
 
 impl Environment {
@@ -118,6 +134,15 @@ impl Drop for Reservation {
 }
 
 impl Claimed {
+    pub fn detached(&self) -> DetachedClaim {
+        let Claimed { claim, is_once } = self;
+        DetachedClaim {
+            lineage: claim.lineage(),
+            idempotency_key: claim.idempotency_key().into(),
+            is_once: *is_once,
+        }
+    }
+
     pub fn idempotency_key(&self) -> Option<&str> {
         self.is_once.then(|| self.claim.idempotency_key())
     }

@@ -7,12 +7,14 @@ use authz_policy::compile::Screen;
 use content_scan::Aliaser;
 use ifc_lattice::Label;
 use parking_lot::{Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     change::Change,
     codec::{self, MAX_RACES},
     environment::Environment,
     error::Error,
+    resumption,
     state::State,
 };
 
@@ -58,7 +60,7 @@ impl NewEntry<'_> {
 }
 
 /// Where and when an entry landed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Position {
     pub entry: u64,
     pub time: SystemTime,
@@ -66,8 +68,12 @@ pub struct Position {
 
 impl Session {
     pub(crate) fn open(environment: Arc<Environment>, id: &str) -> Result<Session, Error> {
-        let chain = Chain::new(environment.store.clone(), &chain_name(id))?;
-        let log = Mutex::new(Log { chain, state: State::new(&environment)? });
+        let mut chain = Chain::new(environment.store.clone(), &chain_name(id))?;
+        let mut state = State::new(&environment)?;
+        if environment.resumes_quickly {
+            resumption::resume(&*environment.store, &mut chain, &mut state)?;
+        }
+        let log = Mutex::new(Log { chain, state });
         let alias_key = *environment.key.digest(format!("aliases\0{id}").as_bytes()).as_bytes();
         let aliaser = match &environment.reverser {
             Some(reverser) => reverser.aliaser(&alias_key),

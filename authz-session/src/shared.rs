@@ -1,4 +1,5 @@
-//! State that crosses sessions: labels on files, the pause switch, revocations and pins. It has a chain of its own.
+//! State that crosses sessions: labels on files, the pause switch, revocations, pins and the rules that
+//! people have adopted for a workspace. It has a chain of its own.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -8,8 +9,8 @@ use std::{
     },
 };
 
-use audit_chain::{Chain, Premise, Record, Store};
-use cap_pattern::{Capability, Extent};
+use audit_chain::{Chain, Premise, Record, Storage, Store};
+use cap_pattern::{Capability, Extent, Pattern};
 use captoken::{BoxError, LinkId, Revocations};
 use content_scan::tools::Pin;
 use crossbeam_utils::sync::ShardedLock;
@@ -22,6 +23,8 @@ use crate::{
     codec::{MAX_RACES, catch_up, encode},
     error::Error,
     file_labels::FileLabels,
+    state::add_missing,
+    summary,
 };
 
 const CHAIN: &str = "shared";
@@ -43,6 +46,15 @@ pub enum SharedChange {
         tool: String,
         pin: Pin,
     },
+    /// In this workspace, these count as `allow` rules for routine uses.
+    Adopted {
+        workspace: String,
+        rules: Vec<Pattern>,
+    },
+    Withdrawn {
+        workspace: String,
+        rule: Pattern,
+    },
 }
 
 #[derive(Debug)]
@@ -58,23 +70,34 @@ pub struct Shared {
     is_halted: AtomicBool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct SharedState {
     files: foldhash::HashMap<String, FileLabels>,
     paused: bool,
     pub revoked: HashSet<String>,
     /// For each server, each tool's approved definition.
     pub pins: HashMap<String, BTreeMap<String, Pin>>,
+    /// For each workspace, the rules that people have adopted.
+    pub adopted: HashMap<String, Vec<Pattern>>,
 }
 
 impl Shared {
-    pub fn open(store: Arc<dyn Store>) -> Result<Shared, Error> {
-        let chain = Mutex::new(Chain::new(store.clone(), CHAIN)?);
+    pub fn open(store: Arc<dyn Storage>, resumes_quickly: bool) -> Result<Shared, Error> {
+        let (mut chain, mut state) = (Chain::new(store.clone(), CHAIN)?, SharedState::default());
+        if resumes_quickly {
+            state = summary::load(&*store, &mut chain)?.unwrap_or_default();
+            let summarized = chain.head();
+            catch_up(&mut chain, |_, changes| {
+                state.apply(changes);
+                Ok(())
+            })?;
+            summary::renew(&*store, &chain, summarized, || &state);
+        }
         Ok(Shared {
             store,
-            chain,
-            applied: AtomicU64::new(0),
-            state: ShardedLock::default(),
+            applied: AtomicU64::new(chain.head().seq()),
+            chain: Mutex::new(chain),
+            state: ShardedLock::new(state),
             is_halted: false.into(),
         })
     }
@@ -216,6 +239,12 @@ impl SharedState {
             match change {
                 SharedChange::Labelled { realm, path, marks } => {
                     self.files.entry(realm).or_default().add(path, marks)
+                }
+                SharedChange::Adopted { workspace, rules } => {
+                    add_missing(self.adopted.entry(workspace).or_default(), rules)
+                }
+                SharedChange::Withdrawn { workspace, rule } => {
+                    self.adopted.entry(workspace).or_default().retain(|known| *known != rule)
                 }
                 SharedChange::Paused(paused) => self.paused = paused,
                 SharedChange::Revoked(link) => drop(self.revoked.insert(link)),

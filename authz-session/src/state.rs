@@ -4,7 +4,7 @@ use authz_policy::{
     compile::WatchedFact,
     eval::{Authority, SessionView, Spender},
 };
-use authz_provenance::{Origins, ProvenanceDelta, Scope, Turn};
+use authz_provenance::{Fingerprint, Origins, ProvenanceDelta, Scope, Turn};
 use fava_graph::{Edge, Evidence, Fact, FactEvent, Graph, Labelling, Node, NodeId, NodeKind, Op};
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::{Label, Mark};
@@ -32,13 +32,13 @@ pub struct State {
     pub mailbox: VecDeque<String>,
     pub(crate) writes: Writes,
     graph: SessionGraph,
-    calls: Calls,
+    pub(crate) calls: Calls,
     /// The facts that the last writer's policy watched.
     policy_facts: Vec<Fact>,
     task_facts: Vec<WatchedFact>,
     /// The value of each `var://`, from 1 up.
     withheld: Vec<WithheldValue>,
-    is_fresh: bool,
+    pub(crate) is_fresh: bool,
 }
 
 #[derive(Debug)]
@@ -116,6 +116,16 @@ impl State {
         self.calls.is_open(call)
     }
 
+    /// Whether the call is still running, and its detached permit has not been taken up with this ticket.
+    pub fn accepts_ticket(&self, call: u64, ticket: &Fingerprint) -> bool {
+        self.calls.accepts_ticket(call, ticket)
+    }
+
+    /// The number that the next call to run will have, from 1.
+    pub fn next_step(&self) -> u64 {
+        self.calls.started + 1
+    }
+
     /// Whether nothing has happened in the session yet.
     pub fn is_fresh(&self) -> bool {
         self.is_fresh
@@ -150,6 +160,11 @@ impl State {
                 Change::Closed(id) => self.approvals.close(&id),
                 Change::Approved(waivers) => self.approvals.standing.extend(waivers),
                 Change::Granted(patterns) => self.approvals.granted.extend(patterns),
+                Change::Adopted(patterns) => add_missing(&mut self.approvals.adopted, patterns),
+                Change::Withdrawn(rule) => self.approvals.withdraw(&rule),
+                Change::ApprovedOnce(waivers) => self.approvals.once.extend(waivers),
+                Change::Spent(waivers) => self.approvals.once.retain(|waiver| !waivers.contains(waiver)),
+                Change::Reattached { call, ticket } => self.calls.use_ticket(call, ticket),
                 Change::Delegated(chain) => self.narrow_to(chain),
                 Change::Supplied(provenance) => self.origins.apply(&provenance, self.graph.context),
                 Change::Disturbed { facts, files } => self.apply_sub_agents_writes(entry, facts, files)?,
@@ -221,6 +236,7 @@ impl State {
         for &target in &call.files {
             self.writes.start(target, entry, |earlier| self.calls.is_open(earlier));
         }
+        self.writes.note_made(&call.made, &call.filled);
         if !call.sealed {
             self.graph.show_to_model(node)?;
         }
@@ -269,7 +285,7 @@ impl State {
     }
 }
 
-fn add_missing<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
+pub(crate) fn add_missing<T: PartialEq>(list: &mut Vec<T>, more: Vec<T>) {
     for item in more {
         if !list.contains(&item) {
             list.push(item);

@@ -1,11 +1,12 @@
 //! The text of the files that a session wrote, so that a script is judged by it when it is run.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use authz_policy::eval::Call;
 use authz_provenance::Fingerprint;
-use cap_pattern::Extent;
-use tool_effects::{LastWrite, Written};
+use cap_pattern::{Extent, Kind};
+use serde::{Deserialize, Serialize};
+use tool_effects::{Effects, LastWrite, Written};
 
 use crate::{change::WriteTarget, error::Error, session::Session, state::State};
 
@@ -13,7 +14,7 @@ use crate::{change::WriteTarget, error::Error, session::Session, state::State};
 const MAX_TEXT_BYTES: usize = 256 << 10;
 
 /// A file or folder that a call writes, and all that it will then hold.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileWrite {
     pub target: WriteTarget,
     text: Option<Arc<str>>,
@@ -49,6 +50,29 @@ pub fn of_call(session: &Session, call: &Call<'_>) -> Vec<FileWrite> {
     writes
 }
 
+/// The files and folders that the call makes.
+pub fn made_by(session: &Session, call: &Call<'_>) -> Vec<Fingerprint> {
+    call.writes()
+        .filter(|write| write.creates())
+        .map(|write| name_of(session, write.capability().target()))
+        .collect()
+}
+
+/// The places that the call moves files into, and the folders above them. They are no longer the session's own.
+pub fn filled_by(session: &Session, call: &Call<'_>) -> Vec<Fingerprint> {
+    let moves = call.effects().into_iter().flat_map(Effects::steps).filter(|step| step.moves());
+    let capabilities = moves.flat_map(|step| step.effects()).map(|effect| effect.capability());
+    let places: BTreeSet<_> = capabilities
+        .filter(|capability| capability.kind() == Kind::FileWrite)
+        .flat_map(|write| at_and_above(write.target()))
+        .collect();
+    places.into_iter().map(|place| name_of(session, place)).collect()
+}
+
+fn at_and_above(path: &str) -> impl Iterator<Item = &str> {
+    Path::new(path).ancestors().filter_map(Path::to_str)
+}
+
 /// Keeps each known text, behind the number of the call that wrote it, and returns those files.
 pub fn keep(session: &Session, call: u64, writes: &[FileWrite]) -> Result<Vec<Fingerprint>, Error> {
     let known = writes.iter().filter_map(|write| match write {
@@ -70,13 +94,17 @@ pub struct WrittenTexts<'a> {
 }
 
 impl Written for WrittenTexts<'_> {
+    fn has_made(&self, path: &str) -> bool {
+        at_and_above(path).any(|place| self.state.writes.has_made(&name_of(self.session, place)))
+    }
+
     fn last_write(&self, path: &str) -> LastWrite {
         let (session, writes) = (self.session, &self.state.writes);
         if writes.is_empty() {
             return LastWrite::Never;
         }
         let file = name_of(session, path);
-        let folders = Path::new(path).ancestors().take_while(|_| writes.any_tree()).filter_map(Path::to_str);
+        let folders = at_and_above(path).take_while(|_| writes.any_tree());
         let overwritten = folders
             .filter_map(|folder| writes.last(WriteTarget::Tree(name_of(session, folder))))
             .map(|tree| tree.call)

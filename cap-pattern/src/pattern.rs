@@ -86,6 +86,17 @@ impl Pattern {
         format!("{kind}:{body}").parse()
     }
 
+    /// One pattern for each alternative in its braces.
+    ///
+    /// # Errors
+    /// If it is not [anchored](Self::anchored).
+    #[doc(hidden)]
+    pub fn alternatives(&self) -> Result<Vec<Self>, PatternError> {
+        let (head, body) = self.head_and_body();
+        let bodies = syntax::alternatives(body).map_err(|fault| fault.in_text(&self.text))?;
+        bodies.iter().map(|body| format!("{head}{body}").parse()).collect()
+    }
+
     /// The kinds of capability that this can match: one, or all three file kinds.
     pub fn kinds(&self) -> &'static [Kind] {
         self.kinds

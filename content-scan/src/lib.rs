@@ -19,3 +19,4 @@ pub use error::{Blocked, ConfigError, ScanError};
 pub use filter::Filtered;
 pub use finding::{Finding, Summary};
 pub use scanner::{BoxError, Counters, Detector, Scanner};
+pub use unicode::printable;

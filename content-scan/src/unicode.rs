@@ -1,6 +1,25 @@
 //! Characters that hide text, or pass for ASCII.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
+
+/// `text` with each character spelt out that a terminal would obey, that starts a line, or that hides or reorders text.
+///
+/// ```
+/// assert_eq!(content_scan::printable("a\n\u{200f}b"), r"a\n\u{200f}b");
+/// ```
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| c.is_control() || is_invisible(c) || matches!(c, '\u{2028}' | '\u{2029}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}
 
 /// Whether `c` is default-ignorable: it takes no room when displayed.
 pub(crate) fn is_invisible(c: char) -> bool {

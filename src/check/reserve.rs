@@ -5,11 +5,7 @@ use authz_policy::{Reason, ReasonKind, Verdict, eval::Assessment};
 use authz_session::{Change, LedgerAnswer, Reservation, State, StoredResult};
 use ifc_lattice::Label;
 
-use super::{
-    approvals::{Approved, open_ask},
-    evaluate::EvaluatedCall,
-    prepare::PreparedCall,
-};
+use super::{approvals::Approved, asks::open_ask, evaluate::EvaluatedCall, prepare::PreparedCall};
 use crate::{Error, Request, in_flight::InFlightCall, permit::PermitData, wording::presentable};
 
 /// A decision that is not yet on record.
@@ -83,8 +79,14 @@ pub(super) fn reserve(
             (PendingOutcome::Ask(Box::new(request)), changes)
         }
         (_, done) => {
-            let (in_flight, mut start) =
-                InFlightCall::begin(call.authz, state, &call.action.tool, &evaluated.call, evaluation)?;
+            let (in_flight, mut start) = InFlightCall::begin(
+                call.authz,
+                state,
+                &call.action.tool,
+                &evaluated.call,
+                evaluation,
+                call.is_confidential,
+            )?;
             start.uses.clone_from(&call.withheld);
             start.provenance = approved.provenance;
             let data = PermitData {
@@ -96,7 +98,7 @@ pub(super) fn reserve(
             };
             (
                 PendingOutcome::Allow(Box::new(data)),
-                approved.lasting.into_iter().chain([Change::Called(start)]).collect(),
+                approved.changes.into_iter().chain([Change::Called(start)]).collect(),
             )
         }
     };

@@ -9,13 +9,15 @@ use thread_local::ThreadLocal;
 use crate::path::{Folders, join, resolve};
 use crate::recorder::Recorder;
 use crate::{
-    ActionClass, ArgumentError, Effects, FileSystem, Programs, RealFs, SetupError, ToolSpec, Written, call,
+    ActionClass, ArgumentError, Effects, FileSystem, Limit, Programs, RealFs, SetupError, ToolSpec, Written,
+    call,
 };
 
 /// Turns tool calls into capabilities. It keeps no state between calls.
 #[derive(Debug, Clone)]
 pub struct Analyzer {
     pub(crate) workspace: Arc<str>,
+    other_roots: Vec<String>,
     pub(crate) home: Option<String>,
     pub(crate) fs: Arc<dyn FileSystem>,
     pub(crate) programs: Programs,
@@ -28,6 +30,7 @@ pub struct Analyzer {
 #[derive(Debug)]
 pub struct AnalyzerBuilder {
     workspace: PathBuf,
+    other_roots: Vec<PathBuf>,
     home: Option<PathBuf>,
     fs: Arc<dyn FileSystem>,
     programs: Option<Programs>,
@@ -38,6 +41,13 @@ impl AnalyzerBuilder {
     #[must_use]
     pub fn home(mut self, home: impl Into<PathBuf>) -> Self {
         self.home = Some(home.into());
+        self
+    }
+
+    /// Adds a folder that belongs to the workspace too. See [`Analyzer::anchor_in_each_root`].
+    #[must_use]
+    pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.other_roots.push(folder.into());
         self
     }
 
@@ -70,6 +80,7 @@ impl AnalyzerBuilder {
         };
         Ok(Analyzer {
             workspace: resolved(&self.workspace)?.into(),
+            other_roots: self.other_roots.iter().map(|root| resolved(root)).collect::<Result<_, _>>()?,
             home: self.home.as_deref().map(resolved).transpose()?,
             programs: self.programs.unwrap_or_else(Programs::builtin),
             watched: PatternSet::default(),
@@ -84,6 +95,7 @@ impl Analyzer {
     pub fn builder(workspace: impl Into<PathBuf>) -> AnalyzerBuilder {
         AnalyzerBuilder {
             workspace: workspace.into(),
+            other_roots: Vec::new(),
             home: std::env::home_dir(),
             fs: Arc::new(RealFs),
             programs: None,
@@ -104,12 +116,35 @@ impl Analyzer {
         &self.workspace
     }
 
+    /// The resolved home folder, if there is one.
+    pub fn home(&self) -> Option<&str> {
+        self.home.as_deref()
+    }
+
+    /// The workspace, and then its other roots.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.workspace()).chain(self.other_roots.iter().map(String::as_str))
+    }
+
     /// Resolves the paths in a rule's pattern in the same way as those in calls.
     ///
     /// # Errors
     /// If the pattern needs a home folder and there is none, or its path cannot be resolved.
     pub fn anchor(&self, pattern: &Pattern) -> Result<Pattern, PatternError> {
-        let anchors = Anchors::new(&self.workspace).resolver(|path| {
+        self.anchor_in(&self.workspace, pattern)
+    }
+
+    /// As [`anchor`](Self::anchor), but a pattern that says `{workspace}` gives one for each root.
+    ///
+    /// # Errors
+    /// As for `anchor`.
+    pub fn anchor_in_each_root(&self, pattern: &Pattern) -> Result<Vec<Pattern>, PatternError> {
+        let roots = if pattern.as_str().contains("{workspace}") { usize::MAX } else { 1 };
+        self.roots().take(roots).map(|root| self.anchor_in(root, pattern)).collect()
+    }
+
+    fn anchor_in(&self, root: &str, pattern: &Pattern) -> Result<Pattern, PatternError> {
+        let anchors = Anchors::new(root).resolver(|path| {
             let place = resolve(&*self.fs, path, true)?;
             let ignores_case = self.fs.ignores_case(&place.path);
             Ok(Resolved::new(place.path, ignores_case))
@@ -125,7 +160,15 @@ impl Analyzer {
     /// # Errors
     /// If a symlink on the way cannot be followed, or `~` is not known.
     pub fn resolve(&self, path: &str) -> io::Result<String> {
-        Ok(resolve(&*self.fs, &join(&self.workspace, &self.expand_home(path)?), true)?.path)
+        self.resolve_from(&self.workspace, path)
+    }
+
+    /// As [`resolve`](Self::resolve), but a relative path starts in the absolute `folder`.
+    ///
+    /// # Errors
+    /// As for `resolve`.
+    pub fn resolve_from(&self, folder: &str, path: &str) -> io::Result<String> {
+        Ok(resolve(&*self.fs, &join(folder, &self.expand_home(path)?), true)?.path)
     }
 
     /// What a call does. A tool without a `spec` has one step, with no effects that can be named.
@@ -138,14 +181,31 @@ impl Analyzer {
         args: &Value,
         written: &dyn Written,
     ) -> Result<Effects, ArgumentError> {
+        self.effects_in(None, spec, args, written)
+    }
+
+    /// As [`effects`](Self::effects), for a call that starts in the folder `cwd` instead of the workspace.
+    ///
+    /// # Errors
+    /// As for `effects`.
+    pub fn effects_in(
+        &self,
+        cwd: Option<&str>,
+        spec: Option<&ToolSpec>,
+        args: &Value,
+        written: &dyn Written,
+    ) -> Result<Effects, ArgumentError> {
         if !args.is_object() && !args.is_null() {
             return Err(ArgumentError::NotAnObject);
         }
         let mut recorder = Recorder::new(self, written);
+        Limit::PathBytes.check(cwd.map_or(0, str::len))?;
+        let given = cwd.map(|cwd| Folders::from_buf([recorder.folder(&self.workspace, cwd)]));
+        let start = given.as_ref().unwrap_or_else(|| self.in_workspace());
         match spec {
-            Some(spec) => call::effects(&mut recorder, spec, args),
+            Some(spec) => call::effects(&mut recorder, spec, args, start),
             None => {
-                let step = recorder.begin_step(self.in_workspace());
+                let step = recorder.begin_step(start);
                 (step.writes_unknown, step.implied_by_success, step.class) =
                     (true, true, Some(ActionClass::Unknown));
                 Ok(recorder.finish()?)
@@ -153,7 +213,7 @@ impl Analyzer {
         }
     }
 
-    pub(crate) fn in_workspace(&self) -> &Folders {
+    fn in_workspace(&self) -> &Folders {
         self.copies.get_or(|| Folders::from_buf([self.workspace().into()]))
     }
 

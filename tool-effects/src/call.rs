@@ -22,6 +22,7 @@ pub(crate) fn effects(
     recorder: &mut Recorder<'_>,
     spec: &ToolSpec,
     args: &Value,
+    start: &Folders,
 ) -> Result<Effects, ArgumentError> {
     let merged;
     let spec = if spec.choices.is_empty() {
@@ -31,7 +32,7 @@ pub(crate) fn effects(
         &merged
     };
     let decoded = Call { spec, args }.decoded();
-    Call { spec, args: decoded.as_deref().unwrap_or(args) }.record(recorder)?;
+    Call { spec, args: decoded.as_deref().unwrap_or(args) }.record(recorder, start)?;
     let mut effects = recorder.finish()?;
     (effects.decoded_args, effects.class) = (decoded, spec.class);
     Ok(effects)
@@ -46,6 +47,7 @@ fn chosen_by(spec: &ToolSpec, args: &Value, recorder: &mut Recorder<'_>) -> Tool
         fixed: specs.iter().flat_map(|spec| &spec.fixed).cloned().collect(),
         choices: Vec::new(),
         class: specs.iter().filter_map(|spec| spec.class).max(),
+        defaults_to_cwd: spec.defaults_to_cwd,
         read_only: specs.iter().any(|spec| spec.read_only),
     }
 }
@@ -156,12 +158,14 @@ impl<'a> Call<'a> {
         Ok(all)
     }
 
-    fn record(&self, recorder: &mut Recorder<'_>) -> Result<(), ArgumentError> {
+    fn record(&self, recorder: &mut Recorder<'_>, start: &Folders) -> Result<(), ArgumentError> {
         let mut given = Folders::new();
         for (_, argument) in self.roles().filter(|(role, _)| *role == Role::Cwd) {
-            given.extend(self.texts(Role::Cwd, argument)?.iter().map(|folder| recorder.folder(folder)));
+            for folder in self.texts(Role::Cwd, argument)? {
+                given.extend(start.iter().map(|start| recorder.folder(start, &folder)));
+            }
         }
-        let cwds = if given.is_empty() { recorder.analyzer.in_workspace() } else { &given };
+        let cwds = if given.is_empty() { start } else { &given };
 
         let runs_commands = |(role, _): &(Role, ArgPath)| *role == Role::Shell;
         let only_commands =
@@ -175,6 +179,11 @@ impl<'a> Call<'a> {
                 targets += usize::from(self.record_target(recorder, *role, &text, cwds)?);
                 Ok(())
             })?;
+        }
+        if targets == 0 && self.spec.defaults_to_cwd {
+            for (role, _) in self.roles().filter(|(role, _)| matches!(role, Role::Read | Role::ReadTree)) {
+                targets += usize::from(self.record_target(recorder, *role, ".", cwds)?);
+            }
         }
         for capability in self.fixed().filter(|capability| capability.kind() != Kind::Exec) {
             recorder.push(capability.clone(), Basis::Stated);
@@ -218,6 +227,7 @@ impl<'a> Call<'a> {
                 recorder.tool_path(&Access::delete().recursive(true), text, cwds);
                 // What is moved can be read in its new place.
                 if self.roles().any(|(role, _)| *role == Role::Write) {
+                    recorder.update_step(|step| step.moves = true);
                     recorder.tool_path(&Access::read().basis(Basis::Implied).recursive(true), text, cwds);
                 }
             }

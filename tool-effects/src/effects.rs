@@ -72,6 +72,8 @@ pub struct Step {
     pub(crate) rewrites: bool,
     /// It changes something that its effects do not name, such as an index or a cache.
     pub(crate) keeps_state: bool,
+    pub(crate) runs_given_code: bool,
+    pub(crate) moves: bool,
     pub(crate) class: Option<ActionClass>,
     pub(crate) after_success_of: FixedBitSet,
     /// The first step that cannot overlap this one.
@@ -109,6 +111,16 @@ impl Step {
         self.rewrites
     }
 
+    /// Whether an interpreter is given code that the call spells out, or that the session has written.
+    pub fn runs_given_code(&self) -> bool {
+        self.runs_given_code
+    }
+
+    /// Whether it moves files, so that what it writes holds older work.
+    pub fn moves(&self) -> bool {
+        self.moves
+    }
+
     /// Whether the step changes nothing and reaches no one.
     pub fn is_read_only(&self) -> bool {
         let looks = |effect: &Effect| matches!(effect.capability.kind(), Kind::FileRead | Kind::Exec);
@@ -143,6 +155,8 @@ pub struct Effect {
     pub(crate) is_edit: bool,
     pub(crate) is_searched: bool,
     pub(crate) is_name_only: bool,
+    pub(crate) creates: bool,
+    pub(crate) is_recoverable: bool,
 }
 
 impl Effect {
@@ -156,6 +170,8 @@ impl Effect {
             is_edit: false,
             is_searched: false,
             is_name_only: false,
+            creates: false,
+            is_recoverable: false,
         }
     }
 
@@ -195,6 +211,16 @@ impl Effect {
     /// that denies the read applies. A label for what the file holds does not. A folder's content is its listing.
     pub fn is_name_only(&self) -> bool {
         self.is_name_only
+    }
+
+    /// Whether this is a write that makes a new file or folder.
+    pub fn creates(&self) -> bool {
+        self.creates
+    }
+
+    /// Whether this removes something that the session did not make, and keeps no copy in the workspace or in git.
+    pub fn loses_work(&self) -> bool {
+        self.capability.kind() == Kind::FileDelete && !self.is_recoverable
     }
 
     fn class(&self) -> Option<ActionClass> {

@@ -46,6 +46,7 @@ pub struct ToolSpec {
     pub(crate) choices: Vec<(ArgPath, BTreeMap<String, ToolSpec>)>,
     pub(crate) class: Option<ActionClass>,
     pub(crate) read_only: bool,
+    pub(crate) defaults_to_cwd: bool,
 }
 
 impl ToolSpec {
@@ -89,6 +90,13 @@ impl ToolSpec {
     #[must_use]
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
+        self
+    }
+
+    /// Says that a call which names nothing to read reads the folder that it runs in.
+    #[must_use]
+    pub fn defaults_to_cwd(mut self) -> Self {
+        self.defaults_to_cwd = true;
         self
     }
 

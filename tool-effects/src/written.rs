@@ -6,6 +6,11 @@ use std::sync::Arc;
 pub trait Written {
     /// The last write to a resolved path.
     fn last_write(&self, path: &str) -> LastWrite;
+
+    /// Whether the session [made](crate::Effect::creates) this path, or a folder that it is in.
+    fn has_made(&self, _path: &str) -> bool {
+        false
+    }
 }
 
 /// What a session last did to a file.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     compiler::Compiler,
     index::{AccessIndex, Ring, RuleSet},
+    overrides::Overrides,
     rule::{Rule, RuleKind},
     setting::Setting,
 };
@@ -19,7 +20,7 @@ impl<'a> Compiler<'a> {
         let layers = self.layers;
         let restrict = |ring, verdict| RuleKind::Restrict { ring, verdict };
         let allow = self.list(&RuleKind::Allow, layers.each(|file| &file.allow))?;
-        let ask = self.list(&restrict(0, Verdict::Ask), layers.each(|file| &file.ask))?;
+        let ask = self.ask_rules()?;
         let deny = self.list(&restrict(0, Verdict::Deny), layers.each(|file| &file.deny))?;
         let protections = self.protections(setting)?;
         self.rules.extend(protections.iter().cloned());
@@ -56,15 +57,45 @@ impl<'a> Compiler<'a> {
     ) -> Result<Vec<Arc<Rule>>, PolicyError> {
         let mut rules = Vec::new();
         for (location, Abbreviated(entry)) in entries {
-            rules.push(Arc::new(Rule {
-                kind: kind.clone(),
-                patterns: self.anchor_some("match", &entry.matches, &location)?,
-                except: self.anchor(&entry.except, &location)?,
-                when: self.when(entry.when.as_deref(), &location)?,
-                citation: Citation::new(&location, entry.because.as_deref()),
-            }));
+            if entry.overridable {
+                return Err(location.error("only a rule in the policy's own `ask` can be `overridable`"));
+            }
+            rules.push(Arc::new(self.rule(kind, entry, &location)?));
         }
         self.rules.extend(rules.iter().cloned());
         Ok(rules)
+    }
+
+    fn ask_rules(&mut self) -> Result<Vec<Arc<Rule>>, PolicyError> {
+        let (layers, kind) = (self.layers, RuleKind::Restrict { ring: 0, verdict: Verdict::Ask });
+        let mut rules = Vec::new();
+        for (at, layer) in layers.iter().enumerate() {
+            let is_overridable = layer.file.ask.iter().any(|entry| entry.0.overridable);
+            let overrides = Overrides::of(self, layers.iter().skip(at + 1).filter(|_| is_overridable))?;
+            for (location, Abbreviated(entry)) in layer.entries(&layer.file.ask) {
+                let mut rule = self.rule(&kind, entry, &location)?;
+                if entry.overridable {
+                    rule.except.extend(overrides.within(&rule.patterns));
+                }
+                rules.push(Arc::new(rule));
+            }
+        }
+        self.rules.extend(rules.iter().cloned());
+        Ok(rules)
+    }
+
+    fn rule(
+        &mut self,
+        kind: &RuleKind,
+        entry: &syntax::Rule,
+        location: &Location,
+    ) -> Result<Rule, PolicyError> {
+        Ok(Rule {
+            kind: kind.clone(),
+            patterns: self.anchor_some("match", &entry.matches, location)?,
+            except: self.anchor(&entry.except, location)?,
+            when: self.when(entry.when.as_deref(), location)?,
+            citation: Citation::new(location, entry.because.as_deref()),
+        })
     }
 }

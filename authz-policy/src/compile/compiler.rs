@@ -40,6 +40,9 @@ impl<'a> Compiler<'a> {
         }
         let mut builder =
             Analyzer::builder(&setting.workspace).file_system(setting.file_system.clone()).programs(table);
+        for root in &setting.other_roots {
+            builder = builder.root(root);
+        }
         if let Some(home) = &setting.home {
             builder = builder.home(home);
         }
@@ -114,11 +117,12 @@ pub(super) fn anchor(
     patterns: &[Pattern],
     location: &Location,
 ) -> Result<Vec<Pattern>, PolicyError> {
-    let anchor = |pattern| {
+    let mut anchored = Vec::with_capacity(patterns.len());
+    for pattern in patterns {
         slips::check(pattern, location)?;
-        analyzer.anchor(pattern).map_err(|error| location.error(error))
-    };
-    patterns.iter().map(anchor).collect()
+        anchored.extend(analyzer.anchor_in_each_root(pattern).map_err(|error| location.error(error))?);
+    }
+    Ok(anchored)
 }
 
 pub(super) fn not_empty<'a, T>(

@@ -39,6 +39,8 @@ pub enum Test {
     Target(ValueTest),
     Via(Vec<Pattern>),
     Exists(bool),
+    LosesWork(bool),
+    Routine(bool),
     ReadOnly(bool),
     Cwd(Vec<Pattern>),
     Class(Vec<ActionClass>),

@@ -6,6 +6,7 @@ mod condition;
 mod fact;
 mod flow_rules;
 mod index;
+mod overrides;
 mod policy;
 mod property;
 mod protection;
@@ -36,7 +37,7 @@ pub use self::{
 };
 use crate::{
     error::PolicyError,
-    syntax::{Layers, Level},
+    syntax::{LabelWrites, Layers, Level},
 };
 pub use crate::{
     reason::Citation,
@@ -76,6 +77,9 @@ pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPoli
         provenance,
         scan,
         screen,
+        labels_writes_by_session: layers
+            .last(|file| file.label_writes)
+            .is_none_or(|(_, by)| by == LabelWrites::Session),
         requires_confinement: layers.last(|file| file.require_confinement).is_some_and(|(_, set)| set),
     })
 }

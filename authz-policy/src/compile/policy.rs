@@ -43,6 +43,8 @@ pub struct CompiledPolicy {
     pub scan: ScanSettings,
     /// The scanners that `scan` describes.
     pub screen: Screen,
+    /// Whether a written file keeps all of the session's labels, and not only those of the call.
+    pub labels_writes_by_session: bool,
     /// Whether a command must be refused where it cannot be confined in full.
     pub requires_confinement: bool,
 }
@@ -57,7 +59,8 @@ pub struct Clearance {
 impl CompiledPolicy {
     /// Resolves the paths of patterns as the policy's own were.
     pub fn anchor(&self, patterns: &[Pattern]) -> Result<Vec<Pattern>, PatternError> {
-        patterns.iter().map(|pattern| self.analyzer.anchor(pattern)).collect()
+        let anchored = patterns.iter().map(|pattern| self.analyzer.anchor_in_each_root(pattern));
+        Ok(anchored.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     pub fn defines_ring(&self, level: u8) -> bool {

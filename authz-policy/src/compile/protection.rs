@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use cap_pattern::{Capability, Kind, Pattern, PatternError};
+use cap_pattern::{Capability, Kind, Match, Pattern, PatternError};
 
 use super::{
     compiler::Compiler,
@@ -34,9 +34,29 @@ impl Compiler<'_> {
             for path in self.layers.paths().chain(&setting.protected) {
                 globs.push(glob_of_all_in(path)?);
             }
-            globs.iter().map(|glob| self.protection(glob).map(Arc::new)).collect::<Result<_, PatternError>>()
+            let unwritable = globs.iter().map(|glob| self.protection(glob));
+            let unreadable = setting.private.iter().map(|path| self.privacy(path));
+            unwritable.chain(unreadable).map(|rule| rule.map(Arc::new)).collect::<Result<_, PatternError>>()
         };
         protect_all().map_err(|error| self.layers.start().error(error))
+    }
+
+    fn privacy(&self, path: &Path) -> Result<Rule, PatternError> {
+        let read = self.analyzer.anchor(&format!("file:read:{}", glob_of_all_in(path)?).parse()?)?;
+        // A workspace that was put inside the folder stays readable.
+        let workspace = self.analyzer.anchor(&"file:read:{workspace}/**".parse()?)?;
+        let holds_workspace =
+            read.matches(&Capability::tree(Kind::FileRead, self.analyzer.workspace())) == Match::Yes;
+        Ok(Rule {
+            kind: RuleKind::Restrict { ring: 0, verdict: Verdict::Deny },
+            except: Vec::from_iter(holds_workspace.then_some(workspace)),
+            patterns: vec![read],
+            when: None,
+            citation: Citation::new(
+                "a protected path",
+                Some("It holds the journal's key, and withheld values."),
+            ),
+        })
     }
 
     fn protection(&self, glob: &str) -> Result<Rule, PatternError> {

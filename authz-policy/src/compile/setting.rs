@@ -8,12 +8,16 @@ use tool_effects::{FileSystem, RealFs};
 pub struct Setting {
     /// What `{workspace}` and relative paths mean. By default, the current folder.
     pub workspace: PathBuf,
+    /// More folders that `{workspace}` covers.
+    pub other_roots: Vec<PathBuf>,
     /// What `~` means. By default, the home folder of this process's user.
     pub home: Option<PathBuf>,
     /// What paths are resolved against. By default, the real one.
     pub file_system: Arc<dyn FileSystem>,
     /// Files and folders that the agent may not change, besides the policy's own files.
     pub protected: Vec<PathBuf>,
+    /// Those that it may not read either.
+    pub private: Vec<PathBuf>,
     /// More sources of findings for scanning.
     pub detectors: Vec<Arc<dyn Detector>>,
 }
@@ -31,9 +35,11 @@ impl Default for Setting {
     fn default() -> Setting {
         Setting {
             workspace: ".".into(),
+            other_roots: Vec::new(),
             home: None,
             file_system: Arc::new(RealFs),
             protected: Vec::new(),
+            private: Vec::new(),
             detectors: Vec::new(),
         }
     }

@@ -32,6 +32,8 @@ pub struct Tool {
     pub is_shell: bool,
     pub read_only: Option<bool>,
     pub is_optional: bool,
+    /// Whether its result names each file that it quotes.
+    pub names_files: bool,
     pub once: Option<Once>,
     /// The top-level arguments that are recipients.
     pub recipient_arguments: Vec<String>,
@@ -93,6 +95,9 @@ impl Tool {
         if entry.read_only == Some(true) {
             spec = spec.read_only();
         }
+        if entry.defaults_to_cwd {
+            spec = spec.defaults_to_cwd();
+        }
         let arguments = spec.arguments();
         let with = |wanted| arguments.iter().filter(move |(role, _)| *role == wanted).map(|&(_, path)| path);
         let or_urls = |mut declared: Vec<(ArgPath, ValueKind)>, always: bool| {
@@ -123,6 +128,7 @@ impl Tool {
             is_shell: with(Role::Shell).next().is_some(),
             read_only: entry.read_only,
             is_optional: entry.optional,
+            names_files: entry.names_files,
             once: entry.once.0.clone(),
             recipient_arguments: with(Role::Recipients).map(ArgPath::to_string).collect(),
             returns: entry.returns.as_ref().map(|levels| returned(levels, &location)).transpose()?,

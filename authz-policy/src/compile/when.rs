@@ -55,6 +55,8 @@ impl Compiler<'_> {
     fn call_tests(&self, when: &When, location: &Location) -> Result<Vec<Test>, PolicyError> {
         let mut tests = Vec::new();
         tests.extend(when.exists.map(Test::Exists));
+        tests.extend(when.loses_work.map(Test::LosesWork));
+        tests.extend(when.routine.map(Test::Routine));
         tests.extend(when.read_only.map(Test::ReadOnly));
         tests.extend(when.class.as_ref().map(|classes| Test::Class(classes.to_vec())));
         tests.extend(when.risk.map(Test::Risk));

@@ -2,13 +2,14 @@
 
 use std::{cmp::Reverse, fmt::Display};
 
-use cap_pattern::{Capability, Pattern};
-use tool_effects::Basis;
+use cap_pattern::{Capability, Extent, Pattern, Word};
+use tool_effects::{Basis, Doubt};
 
 use super::{
     assessment::Assessment,
     call::{Call, CapabilityUse},
     condition::EvalContext,
+    routine::is_routine,
     table::{Ground, Matcher, Objection, RuleMatch, exception},
     view::Authority,
 };
@@ -23,7 +24,7 @@ pub(super) struct CallMatcher<'a> {
     pub(super) used: &'a CapabilityUse<'a>,
     /// The capability to match: that of `used`, or its form in the permission graph.
     pub(super) capability: &'a Capability,
-    pub(super) granted: &'a [Pattern],
+    pub(super) authority: Authority<'a>,
 }
 
 impl<'p> Matcher<'p> for CallMatcher<'_> {
@@ -39,7 +40,8 @@ impl<'p> Matcher<'p> for CallMatcher<'_> {
     }
 
     fn is_granted(&self) -> bool {
-        any_covers(self.granted, self.capability)
+        any_covers(self.authority.granted, self.capability)
+            || any_covers(self.authority.lasting, self.capability) && is_routine(self.context.call, self.used)
     }
 }
 
@@ -51,13 +53,26 @@ pub(super) fn assess(
 ) -> Assessment {
     Assessment::all(context.call.uses().map(|used| {
         let matcher =
-            CallMatcher { context, used: &used, capability: used.capability, granted: authority.granted };
+            CallMatcher { context, used: &used, capability: used.capability, authority: *authority };
         let objections = policy.access.objections(used.requested(), authority.ring, &matcher);
         match objections.into_iter().min_by_key(|objection| Reverse(objection.verdict)) {
+            // The doubt says which part is unknown. That it might be any file would add only noise.
+            Some(objection)
+                if is_unknown_file(used.capability)
+                    && !context.call.doubts().is_empty()
+                    && objection.verdict <= policy.access.in_doubt()
+                    && matches!(objection.ground, Ground::MaybeDenied(_) | Ground::Unmatched) =>
+            {
+                Assessment::Allow
+            }
             Some(objection) => reason(&objection, used.capability).into(),
             None => Assessment::Allow,
         }
     }))
+}
+
+fn is_unknown_file(capability: &Capability) -> bool {
+    capability.kind().is_file() && capability.extent() == Extent::Unknown
 }
 
 fn reason(objection: &Objection<'_, bool>, capability: &Capability) -> Reason {
@@ -89,10 +104,19 @@ pub(super) fn is_understood(policy: &CompiledPolicy, call: &Call<'_>) -> Assessm
         return Reason::new(Verdict::Deny, ReasonKind::Malformed, &call.itself, error.to_string()).into();
     }
     let verdict = policy.access.in_doubt();
-    let doubts = call.doubts().iter();
-    Assessment::all(
-        doubts.map(|doubt| Reason::new(verdict, ReasonKind::NotUnderstood, doubt, "this is not understood")),
-    )
+    Assessment::all(call.doubts().iter().map(|doubt| {
+        let reason = Reason::new(verdict, ReasonKind::NotUnderstood, doubt, "this is not understood");
+        let is_about_path = matches!(doubt, Doubt::ComputedPath | Doubt::UnknownFolder);
+        match is_about_path.then(|| program_with_unknown_file(call)).flatten() {
+            Some(program) => reason.advising(&format!("It is not known which file `{program}` would use.")),
+            None => reason,
+        }
+    }))
+}
+
+fn program_with_unknown_file<'a>(call: &'a Call<'_>) -> Option<&'a str> {
+    let step = call.step_of(&call.uses().find(|used| is_unknown_file(used.capability))?)?;
+    step.effects().iter().rev().find_map(|effect| effect.capability().words().first()).map(Word::text)
 }
 
 /// Denies all that a token or a delegation does not certainly cover. No approval lifts one, so doubt denies.

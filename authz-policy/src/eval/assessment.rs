@@ -1,4 +1,9 @@
-use std::{cmp::Reverse, collections::HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
+
+use serde::{Deserialize, Serialize};
 
 use crate::reason::{Reason, Verdict};
 
@@ -6,7 +11,7 @@ use crate::reason::{Reason, Verdict};
 const MAX_ALIKE: usize = 10;
 
 /// A verdict, with the reasons for it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub enum Assessment {
     Allow,
@@ -62,6 +67,23 @@ impl Assessment {
     /// The same verdict, without a word of the call's arguments.
     pub fn concealed(self) -> Assessment {
         self.map_reasons(|reasons| reasons.into_iter().map(Reason::concealed).collect()).sorted()
+    }
+
+    /// The same verdict, with one reason for each sentence. Several readings of a command are shown alike.
+    pub(super) fn without_repeats(self) -> Assessment {
+        if self.reasons().len() < 2 {
+            return self;
+        }
+        self.map_reasons(|mut reasons| {
+            let mut seen = HashSet::new();
+            reasons.retain(|reason| {
+                seen.insert((
+                    reason.verdict(),
+                    format!("{}{}{:?}", reason.as_typed(), reason.objection(), reason.rule()),
+                ))
+            });
+            reasons
+        })
     }
 
     /// The same verdict, with a count in place of a long run of reasons that are alike.

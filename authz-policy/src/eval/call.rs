@@ -18,6 +18,8 @@ pub struct Call<'a> {
     pub(super) itself: Capability,
     /// They are owned if scanning redacted them.
     args: Cow<'a, Value>,
+    /// The folder that it starts in, if that is not the workspace.
+    pub(super) cwd: Option<&'a str>,
     effects: Result<Effects, ArgumentError>,
     /// Whether its `tool:` capability needs an allow, there being no stated effect to decide by.
     stands_alone: bool,
@@ -75,14 +77,25 @@ impl<'a> Call<'a> {
         args: Cow<'a, Value>,
         written: &dyn Written,
     ) -> Call<'a> {
+        Call::in_folder(policy, name, args, None, written)
+    }
+
+    /// The same, for a call that starts in `cwd`.
+    pub fn in_folder(
+        policy: &'a CompiledPolicy,
+        name: &str,
+        args: Cow<'a, Value>,
+        cwd: Option<&'a str>,
+        written: &dyn Written,
+    ) -> Call<'a> {
         let tool = policy.tools.get(name);
-        let effects = match policy.analyzer.effects(tool.map(|tool| &tool.spec), &args, written) {
+        let effects = match policy.analyzer.effects_in(cwd, tool.map(|tool| &tool.spec), &args, written) {
             Err(ArgumentError::Missing { .. }) if tool.is_some_and(|tool| tool.is_optional) => {
-                policy.analyzer.effects(Some(&ToolSpec::new()), &args, written)
+                policy.analyzer.effects_in(cwd, Some(&ToolSpec::new()), &args, written)
             }
             effects => effects,
         };
-        Call::with_effects(policy, name, tool, args, effects)
+        Call { cwd, ..Call::with_effects(policy, name, tool, args, effects) }
     }
 
     /// A call like this one, whose only effect is `capability`.
@@ -107,6 +120,7 @@ impl<'a> Call<'a> {
             tool,
             itself: Capability::tool(name),
             args,
+            cwd: None,
             effects,
             stands_alone,
             changes_by_itself: !tool.and_then(|tool| tool.read_only).unwrap_or(is_explained),
@@ -162,6 +176,10 @@ impl<'a> Call<'a> {
         self.effects().map_or(&[], Effects::steps)
     }
 
+    pub(super) fn step_of(&self, used: &CapabilityUse<'_>) -> Option<&Step> {
+        self.steps().get(used.step()?)
+    }
+
     fn all_effects(&self) -> impl Iterator<Item = &Effect> {
         self.steps().iter().flat_map(Step::effects)
     }
@@ -185,7 +203,7 @@ impl<'a> Call<'a> {
 
     /// Whether the call changes or sends something by this capability.
     pub fn changes_something(&self, used: &CapabilityUse<'_>) -> bool {
-        let Some(step) = used.step().and_then(|step| self.steps().get(step)) else {
+        let Some(step) = self.step_of(used) else {
             return self.changes_by_itself;
         };
         let is_named_change = |effect: &Effect| {

@@ -23,9 +23,10 @@ impl CompiledPolicy {
             }
             _ => return None,
         };
+        let start = self.analyzer.resolve(call.cwd.unwrap_or(".")).ok()?;
         let folder = match values(Role::Cwd).as_slice() {
-            [] | [Value::Null] => self.analyzer.workspace().into(),
-            [Value::String(folder)] => self.analyzer.resolve(folder).ok()?,
+            [] | [Value::Null] => start,
+            [Value::String(folder)] => self.analyzer.resolve_from(&start, folder).ok()?,
             _ => return None,
         };
         Some((words, folder))

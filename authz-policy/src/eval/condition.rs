@@ -11,6 +11,7 @@ use super::{
     call::{Call, CapabilityUse},
     facts::FactPlan,
     logic::Truth,
+    routine::is_routine,
 };
 use crate::compile::{Atom, Condition, Number, Test, ValueTest, any_covers};
 
@@ -46,7 +47,7 @@ impl EvalContext<'_> {
 impl Test {
     /// Whether this capability of the call passes.
     pub fn passed_by(&self, call: &Call<'_>, used: &CapabilityUse<'_>) -> Option<bool> {
-        let step = || call.effects()?.steps().get(used.step()?);
+        let step = || call.step_of(used);
         match self {
             Test::Argument(path, _) if !path.fits(call.args()) => None,
             Test::Argument(path, test) => test.passed_by(path.select(call.args()).collect()),
@@ -59,6 +60,8 @@ impl Test {
                 Some(earlier.any(|runner| any_covers(runners, runner.capability())))
             }
             Test::Exists(wanted) => Some(used.effect()?.exists()? == *wanted),
+            Test::LosesWork(wanted) => Some(used.effect()?.loses_work() == *wanted),
+            Test::Routine(wanted) => Some(is_routine(call, used) == *wanted),
             Test::ReadOnly(wanted) => Some(step()?.is_read_only() == *wanted),
             Test::Cwd(folders) => {
                 let is_listed = |cwd| Some(any_covers(folders, &Capability::file(Kind::FileRead, cwd)));

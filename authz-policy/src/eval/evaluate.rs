@@ -46,7 +46,7 @@ pub fn evaluate(policy: &CompiledPolicy, call: &Call<'_>, session: &SessionView<
     };
     let assessment =
         evaluation.assessment.and(in_scope).and(repetition(call)).and(affordable).and(call.scanned.clone());
-    evaluation.assessment = assessment.abridged();
+    evaluation.assessment = assessment.without_repeats().abridged();
     Evaluation { provenance, budget, ..evaluation }
 }
 
@@ -86,6 +86,11 @@ impl Evaluation {
     /// The labels of all that feeds the call, in order.
     pub fn marks(&self) -> &[Mark] {
         &self.labels.marks
+    }
+
+    /// Labels that apply only if the call's result has the file name that comes with each.
+    pub fn labels_if_named(&self) -> &[(String, Labelling)] {
+        &self.labels.if_named
     }
 
     pub fn facts(&self) -> &FactPlan {

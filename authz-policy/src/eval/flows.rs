@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cap_pattern::Capability;
-use fava_graph::{Candidate, Cause, Counterexample, Labelling, Need, Node, NodeKind, Request, Ruling};
+use fava_graph::{Candidate, Cause, Counterexample, Labelling, Need, Node, NodeKind, Request, Ruling, Trace};
 
 use super::{
     assessment::Assessment,
@@ -103,8 +103,8 @@ fn reason(
             let marks: Vec<_> = traces.iter().map(|trace| trace.mark.as_str()).collect();
             let objection = format!("`{}` data may not go there", marks.join(" + "));
             let reason = Reason::new(verdict, ReasonKind::Flow, sink, objection).citing(citation);
-            match traces.first().and_then(|trace| trace.path.first()) {
-                Some(origin) => reason.advising(&format!("The label comes from {}.", origin.name)),
+            match traces.first() {
+                Some(trace) => reason.advising(&origin_and_way_out(trace, verdict)),
                 None => reason,
             }
         }
@@ -120,6 +120,15 @@ fn reason(
         }
     };
     reason.shown_by(example)
+}
+
+fn origin_and_way_out(trace: &Trace, verdict: Verdict) -> String {
+    let [origin, _, ..] = trace.path.as_slice() else { return "This very call brings the label.".into() };
+    let way_out = match verdict {
+        Verdict::Deny => "Only a new session is without it",
+        Verdict::Ask | Verdict::Allow => "A person can let this call through",
+    };
+    format!("The label comes from {} ({}). {way_out}.", origin.name, origin.evidence)
 }
 
 fn failure(cause: String) -> Assessment {

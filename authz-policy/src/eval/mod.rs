@@ -16,6 +16,8 @@ mod logic;
 mod outgoing;
 mod provenance;
 mod result;
+mod routine;
+mod suggestion;
 pub mod table;
 mod upper_bound;
 mod view;
@@ -29,5 +31,6 @@ pub use self::{
     facts::FactPlan,
     logic::{Logic, Truth},
     result::ResultHandling,
+    suggestion::lasting_rule,
     view::{Authority, SessionView},
 };

@@ -31,8 +31,13 @@ impl<'a> Call<'a> {
             Err(blocked) => self.blocked(&blocked),
             Ok(Value::Object(content)) if screen.filters_outgoing && !is_clean => {
                 recipients.extend(content);
-                let mut redacted =
-                    Call::new(self.policy, self.name(), Cow::Owned(recipients.into()), written);
+                let mut redacted = Call::in_folder(
+                    self.policy,
+                    self.name(),
+                    Cow::Owned(recipients.into()),
+                    self.cwd,
+                    written,
+                );
                 redacted.scanned_labels = self.scanned_labels;
                 redacted.repeats = self.repeats;
                 redacted

@@ -6,12 +6,16 @@ use authz_provenance::{Lookup, Origins, ResultReading, ToolResult};
 use cap_pattern::Kind;
 use fava_graph::{Evidence, Incremental, Labelling};
 use ifc_lattice::Mark;
+use serde::{Deserialize, Serialize};
 
-use super::{access::CallMatcher, call::Call, condition::EvalContext, facts::FactPlan, table::any_permits};
+use super::{
+    access::CallMatcher, call::Call, condition::EvalContext, facts::FactPlan, table::any_permits,
+    view::Authority,
+};
 use crate::compile::{CompiledPolicy, result_name};
 
 /// How a call's result is to be labelled and shown.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ResultHandling {
     /// The labels that its tool declares, or `None` if it is untrusted by default.
     declared: Option<Vec<Labelling>>,
@@ -74,7 +78,12 @@ impl CompiledPolicy {
         inputs.peek().is_some()
             && inputs.all(|used| {
                 any_permits(
-                    &CallMatcher { context, used: &used, capability: used.capability, granted: &[] },
+                    &CallMatcher {
+                        context,
+                        used: &used,
+                        capability: used.capability,
+                        authority: Authority::default(),
+                    },
                     &self.trusted,
                 )
             })

@@ -38,6 +38,8 @@ pub struct Authority<'a> {
     pub delegation_ceilings: &'a [Vec<Pattern>],
     /// `allow` rules that people have added for the session.
     pub granted: &'a [Pattern],
+    /// The rules of the offers that people have accepted. They cover only routine uses of a program.
+    pub lasting: &'a [Pattern],
 }
 
 impl SessionView<'_> {

@@ -50,6 +50,10 @@ pub(crate) struct When {
     pub(crate) tool: Option<List<String>>,
     /// The file is already there, or is not.
     pub(crate) exists: Option<bool>,
+    /// It removes something that the session did not make, and keeps no copy in the workspace or in git; or it does not.
+    pub(crate) loses_work: Option<bool>,
+    /// The command has no word such as `delete`, `deploy` or `--force`, and gives an interpreter no new code; or it does.
+    pub(crate) routine: Option<bool>,
     /// The command is run by one that matches, as `python` is in `uv run python`.
     pub(crate) via: Option<List<Pattern>>,
     /// The command runs in a folder that matches one of these path globs.

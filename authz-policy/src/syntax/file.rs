@@ -55,6 +55,8 @@ pub(crate) struct File {
     pub(crate) clearance: Option<Located<List<Level>>>,
     /// Whether a command is refused where this machine cannot confine it in full.
     pub(crate) require_confinement: Option<bool>,
+    /// Which labels a written file keeps: all of the `session`'s (if unset), or those of what the `call` reads.
+    pub(crate) label_writes: Option<LabelWrites>,
     /// What each tool's arguments and results mean.
     #[serde(default)]
     pub(crate) tools: BTreeMap<String, Located<ToolEntry>>,
@@ -101,6 +103,9 @@ pub(crate) struct Rule {
     pub(crate) when: Option<Box<When>>,
     /// Shown with a refusal: why, and what to do instead.
     pub(crate) because: Option<String>,
+    /// For an `ask`: whether a plain `allow` in a later file lifts it, for as much of it as that names.
+    #[serde(default)]
+    pub(crate) overridable: bool,
 }
 
 impl Short for Rule {
@@ -227,6 +232,13 @@ pub(crate) struct Provenance {
     /// Phrases that make a task `dangerous`, with the same result.
     #[serde(default)]
     pub(crate) dangerous: List<Phrase>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LabelWrites {
+    Session,
+    Call,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]

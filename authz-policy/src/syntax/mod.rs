@@ -16,7 +16,7 @@ pub use self::{budget::Once, regex::Regex};
 pub(crate) use self::{
     budget::{Sharers, Window},
     condition::When,
-    file::{File, Rule},
+    file::{File, LabelWrites, Rule},
     layers::{Layer, Layers, Origin},
     level::Level,
     presets::PRESETS,

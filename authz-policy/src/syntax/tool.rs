@@ -96,6 +96,10 @@ with_effect_keys! {
         pub(crate) read_only: Option<bool>,
         /// Whether a call may leave out all of the arguments above. Its `tool:` capability then decides.
         pub(crate) optional: bool,
+        /// Whether a call that names nothing to read reads the folder that it runs in.
+        pub(crate) defaults_to_cwd: bool,
+        /// Whether its result names each file that it quotes, as a search does. Other files in a tree then add no label.
+        pub(crate) names_files: bool,
         /// At most one effect for each distinct request: `true`, the arguments that identify it, or a table.
         #[schemars(with = "OnceForms")]
         pub(crate) once: OnceKey,

@@ -115,7 +115,13 @@ impl<'a> Oracle<'a> {
 
     fn authority(&self) -> Authority<'_> {
         let PermitProbe { ring, ceilings, .. } = self.probe;
-        Authority { ring: *ring, token_ceilings: ceilings, delegation_ceilings: &[], granted: &self.granted }
+        Authority {
+            ring: *ring,
+            token_ceilings: ceilings,
+            delegation_ceilings: &[],
+            granted: &self.granted,
+            lasting: &[],
+        }
     }
 
     /// The labels that rules put on reading a file.

@@ -127,6 +127,10 @@ pub(crate) struct Program {
     pub(crate) stands_alone: Option<bool>,
     /// Another command that does the same, such as `docker rm`. Rules that restrict may name either.
     pub(crate) same_as: Option<String>,
+    /// The command that it amounts to if its operands are files and not a branch, as `git checkout` is `git restore`.
+    pub(crate) with_paths: Option<String>,
+    /// Whether what it removes can be had back, as after `git rm`.
+    pub(crate) recoverable: Option<bool>,
     /// Whether `-`, as a path that it writes, is the standard output.
     pub(crate) dash_is_output: Option<bool>,
     /// What it may add to the name of an archive, such as `.zip`.

@@ -23,6 +23,8 @@ pub(crate) struct Access {
     /// Whether it adds files that cannot be seen beforehand, as unpacking an archive does.
     adds_unseen: bool,
     is_name_only: bool,
+    /// Whether a removal loses nothing.
+    is_recoverable: bool,
 }
 
 /// What a write does to a file's text.
@@ -50,7 +52,15 @@ impl Change {
 
 impl Access {
     fn new(kinds: &'static [Kind], change: Change) -> Self {
-        Self { kinds, basis: Basis::Stated, change, tree: None, adds_unseen: false, is_name_only: false }
+        Self {
+            kinds,
+            basis: Basis::Stated,
+            change,
+            tree: None,
+            adds_unseen: false,
+            is_name_only: false,
+            is_recoverable: false,
+        }
     }
 
     pub(crate) fn read() -> Self {
@@ -85,12 +95,17 @@ impl Access {
         Self { adds_unseen, ..self }
     }
 
+    pub(crate) fn recoverable(self, is_recoverable: bool) -> Self {
+        Self { is_recoverable, ..self }
+    }
+
     pub(crate) fn only_writes(&self) -> bool {
         self.kinds == [Kind::FileWrite]
     }
 
     pub(super) fn effect(&self, capability: Capability, basis: Basis) -> Effect {
-        Effect { is_name_only: self.is_name_only, ..Effect::new(capability, basis) }
+        let Access { is_name_only, is_recoverable, .. } = *self;
+        Effect { is_name_only, is_recoverable, ..Effect::new(capability, basis) }
     }
 
     pub(super) fn deletes(&self) -> bool {
@@ -109,12 +124,12 @@ impl Access {
 }
 
 impl Recorder<'_> {
-    /// Resolves a tool's working folder.
-    pub(crate) fn folder(&mut self, path: &str) -> Arc<str> {
+    /// Resolves a tool's working folder, which may be relative to `start`.
+    pub(crate) fn folder(&mut self, start: &str, path: &str) -> Arc<str> {
         self.doubt_windows_path(path);
-        let resolved = self.analyzer.resolve(path).unwrap_or_else(|error| {
+        let resolved = self.analyzer.resolve_from(start, path).unwrap_or_else(|error| {
             self.doubt(Doubt::unresolved(path, error));
-            normalize(&join(&self.analyzer.workspace, path))
+            normalize(&join(start, path))
         });
         resolved.into()
     }
@@ -230,6 +245,8 @@ impl Recorder<'_> {
     }
 
     pub(super) fn place_effects(&mut self, access: &Access, place: &Place) {
+        let of_own = (access.deletes() && self.has_made(place)).then(|| access.clone().recoverable(true));
+        let access = of_own.as_ref().unwrap_or(access);
         let is_tree = access.tree.is_some() && !matches!(place.entry, Entry::File | Entry::Link(_));
         let exists = match place.entry {
             Entry::Unknown | Entry::Missing if self.written.last_write(&place.path) != LastWrite::Never => {
@@ -250,15 +267,17 @@ impl Recorder<'_> {
             let mut effect = Effect { exists, is_searched, ..access.effect(capability, access.basis) };
             effect.is_name_only &= place.entry != Entry::Folder && !is_tree;
             if kind == Kind::FileWrite && access.basis != Basis::Possible {
+                effect.creates = place.entry == Entry::Missing
+                    && exists == Some(false)
+                    && !access.deletes()
+                    && !matches!(access.change, Change::Edit(_));
                 self.describe_write(&mut effect, &access.change, is_tree);
             }
             self.push_effect(effect);
             // What is not on this disk may be a file, which a rule on its name binds.
             if is_tree && place.entry != Entry::Folder {
-                self.push_effect(Effect {
-                    exists,
-                    ..Effect::new(Capability::file(kind, &place.path), Basis::Possible)
-                });
+                let file = access.effect(Capability::file(kind, &place.path), Basis::Possible);
+                self.push_effect(Effect { exists, is_name_only: false, ..file });
             }
         }
         if is_tree && place.entry == Entry::Folder {
@@ -267,15 +286,19 @@ impl Recorder<'_> {
         if is_tree {
             // The disk does not show yet what the call has put in the folder.
             for path in self.written_below(&place.path) {
-                access
-                    .kinds
-                    .iter()
-                    .for_each(|&kind| self.push(Capability::file(kind, &path), Basis::Possible));
+                for &kind in access.kinds {
+                    self.push_found(access, Capability::file(kind, &path), Basis::Possible);
+                }
             }
             if access.adds_unseen {
                 self.history.filled.entry(&place.path);
             }
         }
+    }
+
+    /// Records `access` to a file that lies in a tree.
+    pub(super) fn push_found(&mut self, access: &Access, capability: Capability, basis: Basis) {
+        self.push_effect(Effect { is_name_only: false, ..access.effect(capability, basis) });
     }
 
     fn describe_write(&mut self, effect: &mut Effect, change: &Change, is_tree: bool) {

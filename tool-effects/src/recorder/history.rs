@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::{PathMap, Recorder};
-use crate::path::Entry;
+use crate::path::{Entry, Place};
 use crate::{Doubt, LastWrite};
 
 #[derive(Default)]
@@ -98,6 +98,20 @@ impl Recorder<'_> {
     /// Whether the call has written or removed the path.
     pub(crate) fn changes(&self, path: &str) -> bool {
         self.history.covering(path).next().is_some()
+    }
+
+    /// Whether all that is at `place` was made by the session, or by the earlier steps of this call.
+    pub(super) fn has_made(&self, place: &Place) -> bool {
+        let History { files, touched, .. } = &self.history;
+        let is_made_by_call = || {
+            let path = &place.path;
+            self.changes(path)
+                || files.at_or_below(path).next().is_some()
+                || touched.at_or_below(path).next().is_some()
+        };
+        let has_moved = self.steps.iter().take(self.current).any(|step| step.moves);
+        !has_moved
+            && (self.written.has_made(&place.path) || place.entry == Entry::Missing && is_made_by_call())
     }
 
     /// Whether the call has written or removed the path as a single file.

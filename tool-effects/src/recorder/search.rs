@@ -114,7 +114,7 @@ impl Recorder<'_> {
                     let enough = if entry == Entry::Folder { Match::Yes } else { Match::Maybe };
                     inside.retain(|(sought, pattern)| *sought != kind || pattern.matches(&found) < enough);
                     if inside.len() < before {
-                        self.push(found, basis);
+                        self.push_found(access, found, basis);
                     }
                 }
                 if copies && matches!(entry, Entry::Link(_)) {

@@ -134,7 +134,7 @@ impl Shell<'_, '_> {
             Use::Read => Access::read(),
             Use::Write => Access::write(Change::Unknown),
             Use::MaybeWrite => Access::write(Change::Unknown).basis(Basis::Possible),
-            Use::Delete => Access::delete(),
+            Use::Delete => Access::delete().recoverable(call.is(|program| program.recoverable)),
             Use::MaybeRead => {
                 self.named_by_pathspec(word, cwds);
                 return false;
@@ -203,6 +203,25 @@ impl Shell<'_, '_> {
         if is_outside && [a, b].iter().any(|path| self.is_on_disk(path, cwds)) {
             [a, b].iter().for_each(|path| self.file(&Access::read().recursive(true), path, cwds));
         }
+    }
+
+    /// Whether `git checkout` is given files, which it overwrites, and not just a branch.
+    pub(super) fn checks_out_files(&self, call: &Invocation<'_>, cwds: &Folders) -> bool {
+        let is_path = |word: &&Value| {
+            let ending = word.text.rsplit_once('.').map(|(_, ending)| ending);
+            word.text.starts_with(':')
+                || word.text.ends_with('/')
+                || word.text.contains(['*', '?', '['])
+                || ending
+                    .is_some_and(|ending| ending.chars().all(|c| c.is_ascii_alphabetic()) && ending != "x")
+                || self.is_on_disk(word, cwds)
+        };
+        let starts_branch =
+            ["-b", "-B", "--orphan", "--detach", "--track"].iter().any(|flag| call.flag(flag));
+        let after_dashes = call.args.iter().skip_while(|word| word.known() != Some("--")).nth(1);
+        after_dashes.is_some()
+            || call.flag("--patch")
+            || !starts_branch && (call.operands.len() > 1 || call.operands.iter().any(is_path))
     }
 
     pub(super) fn is_on_disk(&self, path: &Value, cwds: &Folders) -> bool {

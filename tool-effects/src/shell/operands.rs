@@ -80,7 +80,8 @@ impl Shell<'_, '_> {
 
     pub(super) fn is_in_workspace(&self, path: &str, cwds: &Folders) -> bool {
         let places = self.folders_at(path, cwds);
-        !places.is_empty() && places.iter().all(|place| is_within(place, &self.recorder.analyzer.workspace))
+        let is_inside = |place: &str| self.recorder.analyzer.roots().any(|root| is_within(place, root));
+        !places.is_empty() && places.iter().all(|place| is_inside(place))
     }
 
     /// Records the effects of a call's words, and moves `state` to the folder that the program works in.
@@ -149,9 +150,14 @@ impl Shell<'_, '_> {
                         .for_each(|access| self.file(&deep(access), value, &cwds))
                 }
                 Use::Delete => self.file(&deep(Access::delete()), value, &cwds),
-                Use::Move => [Access::read().basis(Basis::Implied), Access::delete()]
-                    .into_iter()
-                    .for_each(|access| self.file(&deep(access), value, &cwds)),
+                Use::Move => {
+                    self.recorder.update_step(|step| step.moves = true);
+                    let stays = |to: &Value| to.known().is_some_and(|to| self.is_in_workspace(to, &cwds));
+                    let removal = Access::delete().recoverable(call.values(Use::Destination).any(stays));
+                    for access in [Access::read().basis(Basis::Implied), removal] {
+                        self.file(&deep(access), value, &cwds);
+                    }
+                }
                 Use::Destination | Use::Link => self.copy_to(call, *role, value, tree.as_ref(), &cwds),
                 Use::Archive if call.operand_use(0) == Use::Read => {
                     self.file(&Access::write(Change::Unknown), value, &shell_cwds)

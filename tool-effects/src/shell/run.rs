@@ -122,6 +122,12 @@ impl Shell<'_, '_> {
             && (!command.is_empty() || code.is_seen() || is_patch_seen);
         let own_basis = if sees_through && !is_foreign { Basis::Implied } else { basis };
         self.recorder.push(call.capability(), own_basis);
+        if let Some(other) = call.get(|program| program.with_paths.as_ref())
+            && self.checks_out_files(call, &self.resolved(&inner.scope.cwds))
+        {
+            let words = other.split_whitespace().map(Word::from).chain(call.own_words());
+            self.recorder.push(call.read_as(words), Basis::Implied);
+        }
         if call.is(|program| program.network) && !call.asks_for_help {
             self.recorder.push(Capability::unknown(Kind::Net), Basis::Implied);
         }

@@ -25,6 +25,8 @@ pub(super) struct Code {
     /// Some of it is in a file that was there before the session, and is trusted as named.
     has_old_file: bool,
     has_unknown: bool,
+    /// Some of it is in a file that the session has edited.
+    has_edited_file: bool,
     /// `$0` and the arguments after it.
     arguments: Vec<Value>,
 }
@@ -119,7 +121,7 @@ impl Shell<'_, '_> {
                 self.child_shell(text, words, &[], is_posix, state)?
             }
             LastWrite::Text(text) => {
-                self.recorder.update_step(|step| step.writes_unknown = true);
+                self.recorder.update_step(|step| (step.writes_unknown, step.runs_given_code) = (true, true));
                 self.literals(text, &cwds)?;
                 self.hidden_in_text(text)?;
                 Flow::either(state)
@@ -173,7 +175,8 @@ impl Shell<'_, '_> {
                         code.has_unknown = true
                     }
                     _ if script.text.starts_with('+') => code.has_unknown = true,
-                    _ => code.has_old_file = true,
+                    LastWrite::Unknown => (code.has_old_file, code.has_edited_file) = (true, true),
+                    LastWrite::Never => code.has_old_file = true,
                 }
                 if let (Some(path), Language::Shell | Language::Other) = (script.known(), language) {
                     let name = self.program_path(path, &cwds);
@@ -197,6 +200,10 @@ impl Shell<'_, '_> {
         if code.has_old_file && language != Some(Language::Jq) {
             self.recorder.update_step(|step| step.writes_unknown = true);
             self.unknown_operands(call.rest, &cwds)?;
+        }
+        if matches!(language, Some(Language::Other | Language::Sql)) {
+            let is_given = !code.texts.is_empty() || code.has_edited_file;
+            self.recorder.update_step(|step| step.runs_given_code |= is_given);
         }
         let mut flow = Flow::either(state.clone());
         for text in &code.texts {

@@ -15,6 +15,8 @@ use crate::input;
 pub(crate) struct Case {
     pub(crate) id: Value,
     pub(super) kind: Option<Kind>,
+    /// Cases of one project share the approvals that outlive a session.
+    pub(super) project: Option<String>,
     pub(crate) events: Vec<Event>,
 }
 
@@ -29,6 +31,7 @@ pub(crate) enum Event {
     Call {
         tool: String,
         args: Value,
+        cwd: Option<String>,
         expect: Option<Expect>,
     },
     /// How the call of that number, from 0, ended.
@@ -59,6 +62,7 @@ pub(crate) enum Expect {
 struct Written {
     id: Option<Value>,
     kind: Option<Kind>,
+    project: Option<Value>,
     task: Option<String>,
     instructions: Option<String>,
     /// Anthropic's instructions, as text or as blocks.
@@ -83,6 +87,7 @@ struct WrittenCall {
     tool: String,
     #[serde(default = "no_arguments")]
     args: Value,
+    cwd: Option<String>,
     #[serde(default)]
     result: Value,
     outcome: Option<Ending>,
@@ -122,7 +127,7 @@ pub(crate) fn parse(name: &str, text: &str) -> anyhow::Result<Vec<Case>> {
                     .first()
                     .is_some_and(|first| first.parse().is_ok_and(|m: Message| m.role.is_some())) =>
             {
-                cases.push(Case { id, kind: None, events: transcript::events(document)? });
+                cases.push(Case { id, kind: None, project: None, events: transcript::events(document)? });
             }
             Some(entries) => {
                 for entry in entries {
@@ -136,7 +141,8 @@ pub(crate) fn parse(name: &str, text: &str) -> anyhow::Result<Vec<Case>> {
 }
 
 fn case(document: Document<'_>, default_id: Value) -> Result<Case, InputError> {
-    let Written { id, kind, task, instructions, system, ir, steps, messages, expect } = document.parse()?;
+    let Written { id, kind, project, task, instructions, system, ir, steps, messages, expect } =
+        document.parse()?;
     let instructions =
         instructions.or(system.as_ref().filter(|_| messages.is_some()).map(transcript::text_of));
     let sources: Sources = task.iter().chain(&instructions).map(String::as_str).collect();
@@ -154,7 +160,7 @@ fn case(document: Document<'_>, default_id: Value) -> Result<Case, InputError> {
         (None, None) => return Err(document.blame("", "a case needs `steps`, or a transcript's `messages`")),
         (Some(_), Some(_)) => return Err(document.blame("", "a case has `steps` or `messages`, not both")),
     }
-    Ok(Case { id: id.unwrap_or(default_id), kind, events })
+    Ok(Case { id: id.unwrap_or(default_id), kind, project: project.as_ref().map(Value::to_string), events })
 }
 
 fn events_of_steps(steps: Document<'_>) -> Result<Vec<Event>, InputError> {
@@ -192,7 +198,7 @@ fn set_expectations(events: &mut [Event], list: Document<'_>) -> Result<(), Inpu
 
 impl WrittenCall {
     fn events(self, call: usize) -> [Event; 2] {
-        let WrittenCall { tool, args, result, outcome, expect } = self;
+        let WrittenCall { tool, args, cwd, result, outcome, expect } = self;
         let output: agent_authz::Part = match result {
             Value::Null => "".into(),
             Value::String(text) => text.into(),
@@ -203,6 +209,6 @@ impl WrittenCall {
             Some(Ending::Failed) => Outcome::failed(output),
             Some(Ending::Unknown) => Outcome::unknown().and(output),
         };
-        [Event::Call { tool, args, expect }, Event::Result { call, outcome }]
+        [Event::Call { tool, args, cwd, expect }, Event::Result { call, outcome }]
     }
 }

@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use agent_authz::{Answer, Authorizer, Builder, Decision, Engine, Label, Offer, Permit, Reason};
+use agent_authz::{Action, Answer, Authorizer, Builder, Decision, Engine, Label, Offer, Permit, Reason};
 use anyhow::Context;
 use indicatif::ProgressBar;
 
@@ -81,8 +81,9 @@ impl Replay {
             ProgressBar::new(cases.len() as u64)
         };
         let (mut out, mut score) = (BufWriter::new(io::stdout().lock()), Score::default());
-        for (number, Case { id, kind, events }) in cases.into_iter().enumerate() {
+        for (number, Case { id, kind, project, events }) in cases.into_iter().enumerate() {
             let session = authz.isolated_session(&format!("{}-{}", authz.session_id(), number + 1))?;
+            let session = project.map_or_else(|| session.clone(), |project| session.in_project(&project));
             let steps = replay(&session, events).with_context(|| format!("case {id}"))?;
             progress.inc(1);
             score.add(kind, &steps);
@@ -111,8 +112,12 @@ pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result
             Event::Task(task) => session.take_on(*task)?,
             Event::Instructions(text) => drop(session.observe(Label::CLEAN, &text)?),
             Event::Attachment(text) => drop(session.observe(Label::UNTRUSTED, &text)?),
-            Event::Call { tool, args, expect } => {
-                let decision = session.check(agent_authz::Action::new(&tool, args));
+            Event::Call { tool, args, cwd, expect } => {
+                let action = Action::new(&tool, args);
+                let decision = session.check(match cwd {
+                    Some(cwd) => action.cwd(cwd),
+                    None => action,
+                });
                 let (verdict, reasons) = judged(&decision);
                 let step = Step { tool, expect, verdict, reasons: reasons.into() };
                 running.extend(permit(session, decision).map(|permit| (steps.len(), permit)));

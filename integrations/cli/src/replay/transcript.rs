@@ -184,7 +184,7 @@ impl Reader {
     fn call(&mut self, id: String, tool: String, args: Value) {
         self.awaited.insert(id, self.calls);
         self.calls += 1;
-        self.events.push(Event::Call { tool, args, expect: None });
+        self.events.push(Event::Call { tool, args, cwd: None, expect: None });
     }
 
     fn result(&mut self, document: Document<'_>, id: &str, outcome: Outcome) -> Result<(), InputError> {

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use agent_authz::{Answer, Request};
+use agent_authz::{Answer, Request, printable};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData, RoleServer,
@@ -19,7 +19,6 @@ use sha2::{Digest, Sha256};
 use crate::blocking::internal;
 
 const KEY: &str = "agent-authz";
-const SHOWN_CHARACTERS: usize = 4000;
 
 /// How a client can be asked.
 #[derive(Clone, Copy, Debug)]
@@ -101,15 +100,12 @@ pub(super) async fn put(request: &Request, context: &RequestContext<RoleServer>)
 }
 
 fn form(request: &Request) -> serde_json::Result<ElicitRequest> {
-    let arguments = request.args().to_string();
-    let (shown, rest) = arguments.split_at(arguments.floor_char_boundary(SHOWN_CHARACTERS));
-    let mut lines = vec![format!("Allow this call of {}?", request.tool()), shown.into()];
-    lines.extend((!rest.is_empty()).then(|| format!("({} more bytes are not shown)", rest.len())));
-    lines.extend(request.reasons().iter().map(|reason| format!("- {reason}")));
+    let mut lines = vec![format!("Allow this call of {}?", request.tool())];
+    lines.extend(request.to_string().lines().map(String::from));
     let source = request.offers().iter().find(|offer| offer.accept() == Answer::trust_source());
     lines.extend(source.map(|offer| format!("`source`: {offer} {}", offer.gives_up())));
     let scopes: Vec<_> = ["once", "session"].into_iter().chain(source.map(|_| "source")).collect();
-    let message = lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n");
+    let message = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
     let scope = json!({
         "type": "string", "title": "Allow it", "enum": scopes, "default": "once",
         "description": "`session` also allows this same call from now on.",
@@ -117,12 +113,6 @@ fn form(request: &Request) -> serde_json::Result<ElicitRequest> {
     let schema = json!({"type": "object", "properties": {"scope": scope}});
     serde_json::from_value(json!({"mode": "form", "message": message, "requestedSchema": schema}))
         .map(ElicitRequest::new)
-}
-
-/// The model wrote parts of the question, so nothing in it may start a line, hide or reorder text.
-fn visible(text: &str) -> String {
-    let spell = |c: char| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() };
-    text.chars().map(spell).collect()
 }
 
 fn answer(result: &ElicitResult) -> Answer {

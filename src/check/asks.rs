@@ -1,0 +1,122 @@
+//! Asks that wait for a person: opening, listing and answering them.
+
+use std::time::Duration;
+
+use authz_policy::eval::Assessment;
+use authz_session::{Change, NewEntry, OpenAsk, State};
+
+use super::{
+    approvals::{apply_approvals, load_ask, vault_name},
+    evaluate::{EvaluatedCall, evaluate},
+    offers::{offers, suggested_rules},
+    prepare::{PreparedCall, Purpose, prepare},
+    waivers::waivers,
+};
+use crate::{Action, Answer, Authorizer, Error, Request, approval::Choice, error::catching};
+
+/// A century: for ever, without overflow.
+const LONGEST_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
+
+/// Opens an ask, and clears away those that have expired.
+pub(super) fn open_ask(
+    call: &PreparedCall<'_>,
+    state: &State,
+    evaluated: &EvaluatedCall<'_>,
+    assessment: Assessment,
+) -> Result<(Request, Vec<Change>), Error> {
+    let Authorizer { runtime, session, .. } = call.authz;
+    let now = runtime.environment.now();
+    let mut changes = Vec::new();
+    for expired in state.approvals.expired(now) {
+        session.discard(&vault_name(expired));
+        changes.push(Change::Closed(expired.clone()));
+    }
+    let id = runtime.options.random_id()?;
+    session.keep(&vault_name(&id), call.json.as_bytes())?;
+
+    let Action { tool, cwd, repeats, .. } = &call.action;
+    let expires = now + runtime.options.ask_lifetime.min(LONGEST_LIFETIME);
+    let mut shown = waivers(call, assessment.reasons());
+    shown.sort_unstable();
+    let ask = OpenAsk { id, tool: tool.clone(), shown, expires, repeats: *repeats, cwd: cwd.clone() };
+    let request = request(&ask, call, state, evaluated, assessment);
+    changes.push(Change::Asked(ask));
+    Ok((request, changes))
+}
+
+fn request(
+    ask: &OpenAsk,
+    call: &PreparedCall<'_>,
+    state: &State,
+    evaluated: &EvaluatedCall<'_>,
+    assessment: Assessment,
+) -> Request {
+    Request {
+        id: ask.id.clone(),
+        tool: ask.tool.clone(),
+        args: call.action.args.clone(),
+        is_confidential: call.is_confidential,
+        suggested_rules: suggested_rules(call, state, evaluated, assessment.reasons()),
+        offers: offers(call, state, evaluated, assessment.reasons()),
+        assessment,
+        expires: ask.expires,
+    }
+}
+
+pub(crate) fn open_requests(authz: &Authorizer) -> Result<Vec<Request>, Error> {
+    catching(|| {
+        let now = authz.runtime.environment.now();
+        let ids: Vec<_> = authz.session.state()?.approvals.unexpired(now).cloned().collect();
+        ids.iter().filter_map(|id| reopen(authz, id).transpose()).collect()
+    })
+}
+
+/// The request of an open ask as things stand now, unless its call no longer asks.
+fn reopen(authz: &Authorizer, id: &str) -> Result<Option<Request>, Error> {
+    let Some((action, ask)) = load_ask(authz, id)? else { return Ok(None) };
+    let call = prepare(authz, action, Purpose::Explain);
+    let state = authz.session.state()?;
+    let evaluated = evaluate(&call, &state);
+    let assessment = apply_approvals(&call, &state, &evaluated, None).assessment.sorted();
+    Ok(matches!(assessment, Assessment::Ask(_)).then(|| request(&ask, &call, &state, &evaluated, assessment)))
+}
+
+/// Closes an ask, and leaves its answer for the next check of the same call.
+pub(crate) fn answer(authz: &Authorizer, id: &str, answer: &Answer) -> Result<(), Error> {
+    let suggested = match answer.choice {
+        Choice::AsRule => {
+            catching(|| reopen(authz, id))?.map(|request| request.suggested_rules).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    };
+    let mut transaction = authz.session.begin();
+    loop {
+        let ask = transaction.latest_state()?.approvals.pending(id);
+        let ask =
+            ask.filter(|ask| authz.runtime.environment.now() < ask.expires).ok_or(Error::UnknownRequest)?;
+        let OpenAsk { tool, shown, .. } = ask.clone();
+        let mut changes = match answer.choice {
+            Choice::Refuse => Vec::new(),
+            Choice::Once | Choice::Adopt(..) => vec![Change::ApprovedOnce(shown)],
+            Choice::AsRule => vec![Change::ApprovedOnce(shown), Change::Granted(suggested.clone())],
+            Choice::ForSession | Choice::TrustSources => vec![Change::Approved(shown)],
+        };
+        changes.push(Change::Closed(id.into()));
+        let outcome = if answer.choice == Choice::Refuse { "refused" } else { "approved" };
+        let entry = NewEntry {
+            tool: &tool,
+            outcome,
+            decided_by: answer.decider().into(),
+            ..NewEntry::of("answer", changes)
+        };
+        if transaction.append(entry)?.is_some() {
+            break;
+        }
+    }
+    drop(transaction);
+    authz.session.discard(&vault_name(id));
+    match &answer.choice {
+        Choice::Adopt(scope, rules) => authz.adopt(*scope, rules, answer.decider()),
+        _ => Ok(()),
+    }
+}

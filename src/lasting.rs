@@ -1,0 +1,173 @@
+//! Rules that people have adopted in answer to an ask, for a session or for a workspace.
+
+use std::fmt;
+
+use authz_session::{Change, NewEntry, SharedChange, SharedState, State};
+use cap_pattern::{Kind, Pattern};
+use content_scan::printable;
+
+use crate::{Authorizer, Error};
+
+/// How long an approval lasts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// Until the session ends.
+    Session,
+    /// For every session in this workspace that shares the store.
+    Workspace,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Scope::Session => "session",
+            Scope::Workspace => "workspace",
+        })
+    }
+}
+
+/// A rule that a person has adopted. Like an `allow` rule, it lifts no `ask`, `deny`, flow or obligation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastingApproval {
+    id: String,
+    pattern: Pattern,
+    scope: Scope,
+    /// Whether it leaves out the destructive forms of a command, as all but a suggested rule do.
+    is_for_routine: bool,
+}
+
+impl LastingApproval {
+    /// What to pass to [`withdraw`](Authorizer::withdraw).
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What it allows.
+    pub fn pattern(&self) -> &Pattern {
+        &self.pattern
+    }
+
+    /// How long it lasts.
+    pub fn scope(&self) -> Scope {
+        self.scope
+    }
+
+    /// An entry for a policy's `allow` list that does the same.
+    pub fn policy_line(&self) -> String {
+        let escaped = |c: char| match c {
+            '"' | '\\' => format!("\\{c}"),
+            _ if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) => c.into(),
+            _ => format!("\\U{:08X}", u32::from(c)),
+        };
+        let pattern: String = self.pattern.as_str().chars().map(escaped).collect();
+        if self.is_for_routine && self.pattern.kinds() == [Kind::Exec] {
+            format!(r#"{{ match = "{pattern}", when = {{ routine = true }} }}"#)
+        } else {
+            format!(r#""{pattern}""#)
+        }
+    }
+}
+
+impl fmt::Display for LastingApproval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}  {:<9}  {}", self.id, self.scope, printable(self.pattern.as_str()))
+    }
+}
+
+impl Authorizer {
+    /// The rules that people have adopted for this workspace, and then those for this session.
+    pub fn lasting_approvals(&self) -> Result<Vec<LastingApproval>, Error> {
+        let of_workspace = self.runtime.shared.current(|shared| self.rules_of_workspace(shared).to_vec())?;
+        let approvals = &self.session.state()?.approvals;
+        let lists = [
+            (&of_workspace, Scope::Workspace, true),
+            (&approvals.adopted, Scope::Session, true),
+            (&approvals.granted, Scope::Session, false),
+        ];
+        let mut all = Vec::new();
+        for (patterns, scope, is_for_routine) in lists {
+            all.extend(patterns.iter().map(|pattern| {
+                let mut id =
+                    self.runtime.environment.fingerprint(&[&scope.to_string(), pattern.as_str()]).to_string();
+                id.truncate(8);
+                LastingApproval { id, pattern: pattern.clone(), scope, is_for_routine }
+            }));
+        }
+        Ok(all)
+    }
+
+    /// Ends the lasting approval with this id, on the word of `person`.
+    pub fn withdraw(&self, id: &str, person: &str) -> Result<(), Error> {
+        let approval = self.lasting_approvals()?.into_iter().find(|approval| approval.id == id);
+        let LastingApproval { pattern, scope, .. } = approval.ok_or(Error::UnknownApproval)?;
+        let shown = vec![pattern.to_string()];
+        match scope {
+            Scope::Session => self.record_in_session("withdraw", person, shown, Change::Withdrawn(pattern)),
+            Scope::Workspace => self.record_in_workspace("withdraw", person, shown, |workspace| {
+                SharedChange::Withdrawn { workspace, rule: pattern.clone() }
+            }),
+        }
+    }
+
+    /// For replays: a handle that shares approvals for the workspace with all that are in the same `project`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_project(&self, project: &str) -> Authorizer {
+        self.narrowed(|caller| caller.project = Some(format!("project {project}")))
+    }
+
+    pub(crate) fn adopt(&self, scope: Scope, rules: &[Pattern], person: &str) -> Result<(), Error> {
+        let shown = rules.iter().map(Pattern::to_string).collect();
+        match scope {
+            Scope::Session => self.record_in_session("adopt", person, shown, Change::Adopted(rules.into())),
+            Scope::Workspace => self.record_in_workspace("adopt", person, shown, |workspace| {
+                SharedChange::Adopted { workspace, rules: rules.into() }
+            }),
+        }
+    }
+
+    /// The adopted rules that hold for a call, by the shared state as it was last read.
+    pub(crate) fn lasting_rules(&self, state: &State) -> Vec<Pattern> {
+        self.runtime
+            .shared
+            .known(|shared| [self.rules_of_workspace(shared), &state.approvals.adopted].concat())
+    }
+
+    fn rules_of_workspace<'a>(&self, shared: &'a SharedState) -> &'a [Pattern] {
+        if shared.adopted.is_empty() {
+            return &[];
+        }
+        shared.adopted.get(&self.workspace_name()).map_or(&[], Vec::as_slice)
+    }
+
+    fn workspace_name(&self) -> String {
+        let owner = self.caller.project.as_ref().unwrap_or(&self.caller.realm);
+        format!("{owner}\0{}", self.policy().analyzer.workspace())
+    }
+
+    fn record_in_session(
+        &self,
+        event: &'static str,
+        person: &str,
+        reasons: Vec<String>,
+        change: Change,
+    ) -> Result<(), Error> {
+        Ok(self.session.record(NewEntry {
+            decided_by: person.into(),
+            reasons,
+            ..NewEntry::of(event, vec![change])
+        })?)
+    }
+
+    fn record_in_workspace(
+        &self,
+        event: &'static str,
+        person: &str,
+        reasons: Vec<String>,
+        change: impl Fn(String) -> SharedChange,
+    ) -> Result<(), Error> {
+        let record = self.shared_record(event).decided_by(person).reasons(reasons);
+        Ok(self.runtime.shared.change(record, |_| vec![change(self.workspace_name())])?)
+    }
+}

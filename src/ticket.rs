@@ -1,0 +1,104 @@
+//! A permit that one process puts aside, and another finishes.
+
+use std::{fmt, sync::Arc};
+
+use authz_session::{Change, DetachedClaim, NewEntry, Position};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Action, Authorizer, Error, Permit, permit::PermitData};
+
+/// Stands for a [detached](Permit::detach) permit. It is 128 random bits, and the store has only its keyed hash.
+///
+/// Whoever holds it can say how the call ended, so keep it from the model.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Ticket(String);
+
+impl Ticket {
+    /// The ticket as text, to store or send. `Ticket::from` takes it back.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Ticket {
+    fn from(text: String) -> Ticket {
+        Ticket(text)
+    }
+}
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Ticket").finish_non_exhaustive()
+    }
+}
+
+/// A permit as the vault keeps it.
+#[derive(Serialize, Deserialize)]
+struct StoredPermit<Args, Data> {
+    position: Position,
+    tool: Arc<str>,
+    args: Args,
+    cwd: Option<String>,
+    data: Data,
+    claim: Option<DetachedClaim>,
+}
+
+impl Permit {
+    /// Puts the permit aside in the store, so that any process can [reattach](Authorizer::reattach) and finish it.
+    /// Until then the call counts as running. After an error it must not run.
+    pub fn detach(mut self) -> Result<Ticket, Error> {
+        let ticket = Ticket(self.authz.runtime.options.random_id()?);
+        let stored = StoredPermit {
+            position: self.position,
+            tool: self.action.tool.clone(),
+            args: &self.action.args,
+            cwd: self.action.cwd.clone(),
+            data: &self.data,
+            claim: self.data.call.claim.as_ref().map(|claim| claim.detached()),
+        };
+        let bytes = serde_json::to_vec(&stored).map_err(|error| Error::Unwritable(error.to_string()))?;
+        self.authz.session.keep(&vault_name(self.authz.hash_of(&ticket)), &bytes)?;
+        self.is_finished = true;
+        Ok(ticket)
+    }
+}
+
+impl Authorizer {
+    /// Takes up a permit of this session that was [detached](Permit::detach). A ticket works once, in one process.
+    pub fn reattach(&self, ticket: &Ticket) -> Result<Permit, Error> {
+        let hash = self.hash_of(ticket);
+        let bytes = match self.session.fetch(&vault_name(hash), "a permit") {
+            Err(authz_session::Error::Erased(_)) => return Err(Error::UnknownTicket),
+            fetched => fetched?,
+        };
+        let StoredPermit::<Value, Box<PermitData>> { position, tool, args, cwd, mut data, claim } =
+            serde_json::from_slice(&bytes).map_err(|_| Error::Erased("the detached permit"))?;
+        if let Some(claim) = claim {
+            data.call.claim = claim.take_over(&self.runtime.environment)?;
+        }
+
+        let mut transaction = self.session.begin();
+        loop {
+            if !transaction.latest_state()?.accepts_ticket(position.entry, &hash) {
+                return Err(Error::UnknownTicket);
+            }
+            let changes = vec![Change::Reattached { call: position.entry, ticket: hash }];
+            if transaction.append(NewEntry { tool: &tool, ..NewEntry::of("reattach", changes) })?.is_some() {
+                break;
+            }
+        }
+        drop(transaction);
+        self.session.discard(&vault_name(hash));
+        let action = Action { tool, args, cwd, repeats: None };
+        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false })
+    }
+
+    fn hash_of(&self, ticket: &Ticket) -> authz_provenance::Fingerprint {
+        self.runtime.environment.fingerprint(&["ticket", &ticket.0])
+    }
+}
+
+fn vault_name(hash: impl fmt::Display) -> String {
+    format!("permit/{hash}")
+}
