@@ -117,11 +117,18 @@ impl Offer {
     }
 
     pub(crate) fn rules(scope: Scope, rules: &[Pattern]) -> Offer {
-        let quoted: Vec<_> = rules.iter().map(|rule| format!("`{rule}`")).collect();
         Offer {
-            allows: format!("Allow {} for this {scope}.", quoted.join(", ")),
+            allows: format!("Allow {} for this {scope}.", quoted(rules)),
             gives_up: "Later calls that match are not shown to you, unless they look destructive.".into(),
             choice: Choice::Adopt(scope, rules.into()),
+        }
+    }
+
+    pub(crate) fn let_through(commands: Vec<Pattern>) -> Offer {
+        Offer {
+            allows: format!("Let {} reach its usual hosts for this session.", quoted(&commands)),
+            gives_up: "What the session has read could go there in its arguments.".into(),
+            choice: Choice::LetThrough(commands),
         }
     }
 
@@ -139,6 +146,10 @@ impl Offer {
     pub fn accept(&self) -> Answer {
         Answer { choice: self.choice.clone(), by: None }
     }
+}
+
+fn quoted(rules: &[Pattern]) -> String {
+    Vec::from_iter(rules.iter().map(|rule| format!("`{rule}`"))).join(", ")
 }
 
 impl fmt::Display for Offer {
@@ -162,6 +173,7 @@ pub(crate) enum Choice {
     AsRule,
     TrustSources,
     Adopt(Scope, Vec<Pattern>),
+    LetThrough(Vec<Pattern>),
 }
 
 impl Answer {

@@ -24,8 +24,7 @@ use self::{
     reserve::{PendingDecision, PendingOutcome, preview, reserve},
 };
 use crate::{
-    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Seen,
-    approval::Choice, error::catching,
+    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Seen, error::catching,
 };
 
 pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent<'_>>) -> Decision {
@@ -106,9 +105,8 @@ pub(crate) fn resolve(authz: &Authorizer, id: &str, answer: &Answer) -> Decision
         Ok(Some((action, consent))) => {
             let decision = check(authz, action, Some(&consent));
             consent.discard_arguments_if_closed(authz);
-            if let (Choice::Adopt(scope, rules), Decision::Allow(_) | Decision::Done(_)) =
-                (&answer.choice, &decision)
-                && let Err(error) = catching(|| authz.adopt(*scope, rules, answer.decider()))
+            if matches!(decision, Decision::Allow(_) | Decision::Done(_))
+                && let Err(error) = catching(|| authz.adopt(answer))
             {
                 tracing::error!(%error, "a lasting approval could not be recorded, so it holds only this once");
             }

@@ -4,7 +4,6 @@ use std::mem::take;
 
 use authz_provenance::ProvenanceDelta;
 use authz_session::{CallEnd, Change, Ending, NewEntry, Position, Screened, text_of, withheld, written};
-use fava_graph::Labelling;
 use ifc_lattice::{Label, Mark};
 
 use crate::{
@@ -37,7 +36,7 @@ pub(crate) fn finish(
     let text = text_of(&outcome.parts);
 
     let screened = Screened::new(&authz.session.screen, &outcome.parts);
-    let end = label(authz, call, position, outcome.ending, &text, &screened.labels)?;
+    let end = label(authz, call, position, outcome.ending, &text, &screened)?;
     let mut result = CallResult { outcome: &outcome, text: &text, screened, end };
     run_after_hooks(authz, call, &mut result);
     settle(authz, call, &mut result)?;
@@ -66,15 +65,18 @@ impl CallResult<'_> {
     }
 }
 
-/// The end of the call, with the labels that its result has beyond the call's own. `found` are those from scanning.
+/// The end of the call, with the labels that its result has beyond the call's own.
 fn label(
     authz: &Authorizer,
     call: &InFlightCall,
     position: Position,
     ending: Ending,
     text: &str,
-    found: &[Labelling],
+    screened: &Screened,
 ) -> Result<CallEnd, Error> {
+    let is_made_up = call.result.reads_fixtures && screened.has_only_guessed_secrets;
+    let found: Vec<_> =
+        screened.labels.iter().filter(|label| !is_made_up || label.mark != Mark::Secret).collect();
     // Another session may have labelled a file between the check and the read.
     let mut labels = match call.reads.as_slice() {
         [] => Vec::new(),
@@ -153,6 +155,7 @@ fn journal(
 ) -> Result<Option<String>, Error> {
     let label = result.label(call);
     let is_quotable = !call.result.is_withheld
+        && !(call.result.reads_fixtures && result.screened.marks().any(|mark| mark == Mark::Secret))
         && result.screened.is_quotable(&authz.session.screen, &result.outcome.parts, &label);
     let excerpt = authz.runtime.environment.excerpt(result.text, is_quotable);
     let parts: Vec<_> =

@@ -6,7 +6,7 @@ use authz_session::{Change, NewEntry, SharedChange, SharedState, State};
 use cap_pattern::{Kind, Pattern};
 use content_scan::printable;
 
-use crate::{Authorizer, Error};
+use crate::{Answer, Authorizer, Error, approval::Choice};
 
 /// How long an approval lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +27,23 @@ impl fmt::Display for Scope {
     }
 }
 
-/// A rule that a person has adopted. Like an `allow` rule, it lifts no `ask`, `deny`, flow or obligation.
+/// A rule that a person has adopted. It lifts no `ask` or `deny` rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LastingApproval {
     id: String,
     pattern: Pattern,
     scope: Scope,
-    /// Whether it leaves out the destructive forms of a command, as all but a suggested rule do.
-    is_for_routine: bool,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reach {
+    /// All that the pattern matches, as for a suggested rule.
+    Everything,
+    /// Not the destructive forms of a command.
+    Routine,
+    /// The command's usual hosts, although the session has read a secret.
+    NetworkAfterSecret,
 }
 
 impl LastingApproval {
@@ -53,7 +62,7 @@ impl LastingApproval {
         self.scope
     }
 
-    /// An entry for a policy's `allow` list that does the same.
+    /// An entry for a policy's `allow` list that does the same or, if none can, a comment.
     pub fn policy_line(&self) -> String {
         let escaped = |c: char| match c {
             '"' | '\\' => format!("\\{c}"),
@@ -61,17 +70,22 @@ impl LastingApproval {
             _ => format!("\\U{:08X}", u32::from(c)),
         };
         let pattern: String = self.pattern.as_str().chars().map(escaped).collect();
-        if self.is_for_routine && self.pattern.kinds() == [Kind::Exec] {
-            format!(r#"{{ match = "{pattern}", when = {{ routine = true }} }}"#)
-        } else {
-            format!(r#""{pattern}""#)
+        match self.reach {
+            Reach::NetworkAfterSecret => {
+                format!(r#"# "{pattern}" is let through after a secret, which holds for one session"#)
+            }
+            Reach::Routine if self.pattern.kinds() == [Kind::Exec] => {
+                format!(r#"{{ match = "{pattern}", when = {{ routine = true }} }}"#)
+            }
+            Reach::Routine | Reach::Everything => format!(r#""{pattern}""#),
         }
     }
 }
 
 impl fmt::Display for LastingApproval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}  {:<9}  {}", self.id, self.scope, printable(self.pattern.as_str()))
+        write!(f, "{}  {:<9}  {}", self.id, self.scope, printable(self.pattern.as_str()))?;
+        f.write_str(if self.reach == Reach::NetworkAfterSecret { ", after a secret" } else { "" })
     }
 }
 
@@ -81,17 +95,18 @@ impl Authorizer {
         let of_workspace = self.runtime.shared.current(|shared| self.rules_of_workspace(shared).to_vec())?;
         let approvals = &self.session.state()?.approvals;
         let lists = [
-            (&of_workspace, Scope::Workspace, true),
-            (&approvals.adopted, Scope::Session, true),
-            (&approvals.granted, Scope::Session, false),
+            (&of_workspace, Scope::Workspace, Reach::Routine),
+            (&approvals.adopted, Scope::Session, Reach::Routine),
+            (&approvals.granted, Scope::Session, Reach::Everything),
+            (&approvals.let_through, Scope::Session, Reach::NetworkAfterSecret),
         ];
         let mut all = Vec::new();
-        for (patterns, scope, is_for_routine) in lists {
+        for (patterns, scope, reach) in lists {
             all.extend(patterns.iter().map(|pattern| {
                 let mut id =
                     self.runtime.environment.fingerprint(&[&scope.to_string(), pattern.as_str()]).to_string();
                 id.truncate(8);
-                LastingApproval { id, pattern: pattern.clone(), scope, is_for_routine }
+                LastingApproval { id, pattern: pattern.clone(), scope, reach }
             }));
         }
         Ok(all)
@@ -117,13 +132,21 @@ impl Authorizer {
         self.narrowed(|caller| caller.project = Some(format!("project {project}")))
     }
 
-    pub(crate) fn adopt(&self, scope: Scope, rules: &[Pattern], person: &str) -> Result<(), Error> {
-        let shown = rules.iter().map(Pattern::to_string).collect();
-        match scope {
-            Scope::Session => self.record_in_session("adopt", person, shown, Change::Adopted(rules.into())),
-            Scope::Workspace => self.record_in_workspace("adopt", person, shown, |workspace| {
-                SharedChange::Adopted { workspace, rules: rules.into() }
-            }),
+    /// Records the rules of the offer that `answer` accepts, if it accepts one.
+    pub(crate) fn adopt(&self, answer: &Answer) -> Result<(), Error> {
+        let (Choice::Adopt(_, rules) | Choice::LetThrough(rules)) = &answer.choice else { return Ok(()) };
+        let (person, shown) = (answer.decider(), rules.iter().map(Pattern::to_string).collect());
+        match answer.choice {
+            Choice::Adopt(Scope::Workspace, _) => {
+                self.record_in_workspace("adopt", person, shown, |workspace| SharedChange::Adopted {
+                    workspace,
+                    rules: rules.clone(),
+                })
+            }
+            Choice::LetThrough(_) => {
+                self.record_in_session("adopt", person, shown, Change::LetThrough(rules.clone()))
+            }
+            _ => self.record_in_session("adopt", person, shown, Change::Adopted(rules.clone())),
         }
     }
 

@@ -42,7 +42,9 @@ fn commands(policies: &[&CompiledPolicy]) -> BTreeSet<Capability> {
                 _ => None,
             },
         );
-    witnesses.chain(["fetch", "push"].map(|word| Capability::exec(["git", word]))).collect()
+    // A bare `git push` may go to any remote, so it tells no rules about remotes apart.
+    let of_git = ["git fetch", "git push", "git push elsewhere topic"];
+    witnesses.chain(of_git.map(|line| Capability::exec(line.split(' ')))).collect()
 }
 
 fn filled(form: &Form, witnesses: &[&Capability]) -> Vec<Value> {

@@ -19,6 +19,8 @@ pub struct Approvals {
     pub granted: Vec<Pattern>,
     /// Those that count only for routine uses.
     pub adopted: Vec<Pattern>,
+    /// The commands that may reach their usual hosts although the session has read a secret.
+    pub let_through: Vec<Pattern>,
     /// The reasons that are waived for the next call that has them.
     pub once: HashSet<Fingerprint>,
 }
@@ -40,6 +42,7 @@ impl Approvals {
     pub(crate) fn withdraw(&mut self, rule: &Pattern) {
         self.granted.retain(|known| known != rule);
         self.adopted.retain(|known| known != rule);
+        self.let_through.retain(|known| known != rule);
     }
 
     pub(crate) fn open(&mut self, ask: OpenAsk) {

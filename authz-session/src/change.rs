@@ -43,7 +43,9 @@ pub enum Change {
     Granted(Vec<Pattern>),
     /// For the rest of the session, these count as `allow` rules for routine uses.
     Adopted(Vec<Pattern>),
-    /// A granted or adopted rule no longer counts.
+    /// For the rest of the session, these commands may reach their usual hosts although it has read a secret.
+    LetThrough(Vec<Pattern>),
+    /// Such a rule no longer counts.
     Withdrawn(Pattern),
     /// Each of these reasons is waived for the next call that has it.
     ApprovedOnce(Vec<Fingerprint>),

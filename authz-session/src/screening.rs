@@ -1,11 +1,19 @@
 //! Scans what is on its way to the model.
 
 use authz_policy::compile::Screen;
-use content_scan::{Filtered, ScanError};
+use content_scan::{Category, Class, Filtered, ScanError};
 use fava_graph::Labelling;
 use ifc_lattice::{Label, Mark};
 
 use crate::part::{Part, text_of};
+
+const GUESSED: [Category; 5] = [
+    Category::PASSWORD,
+    Category::ASSIGNED_SECRET,
+    Category::URL_CREDENTIALS,
+    Category::BASIC_AUTH,
+    Category::BEARER_TOKEN,
+];
 
 /// Content after scanning.
 #[derive(Clone, Debug)]
@@ -14,17 +22,33 @@ pub struct Screened {
     pub parts: Result<Vec<Part>, String>,
     /// A finding labels it whether it was passed, replaced or blocked.
     pub labels: Vec<Labelling>,
+    /// Whether each secret in it is known only by a name such as `password`, and not by its form.
+    pub has_only_guessed_secrets: bool,
 }
 
 impl Screened {
     pub fn new(screen: &Screen, parts: &[Part]) -> Screened {
-        let (scanner, mut labels) = (screen.results(), Vec::new());
+        let scanner = screen.results();
+        let mut found =
+            Screened { parts: Ok(Vec::new()), labels: Vec::new(), has_only_guessed_secrets: true };
         let filter = |part: &Part| match part {
-            Part::Text(text) => passed(scanner.filter(text), &mut labels).map(|text| Part::Text(text.into())),
-            Part::Json(json) => passed(scanner.filter_json(json.clone()), &mut labels).map(Part::Json),
+            Part::Text(text) => found.note(scanner.filter(text)).map(|text| Part::Text(text.into())),
+            Part::Json(json) => found.note(scanner.filter_json(json.clone())).map(Part::Json),
             Part::Opaque { .. } => Ok(part.clone()),
         };
-        Screened { parts: parts.iter().map(filter).collect(), labels }
+        let parts = parts.iter().map(filter).collect();
+        Screened { parts, ..found }
+    }
+
+    /// Notes what was found in one part, and returns what may be shown of it.
+    fn note<T>(&mut self, filtered: Result<Filtered<T>, ScanError>) -> Result<T, String> {
+        let filtered = filtered.map_err(|error| error.to_string())?;
+        self.labels.extend(Screen::labels(filtered.summary()));
+        self.has_only_guessed_secrets &= filtered
+            .summary()
+            .iter()
+            .all(|(category, _)| category.class() != Class::Secret || GUESSED.contains(category));
+        filtered.into_content().map_err(|blocked| blocked.to_string())
     }
 
     pub fn marks(&self) -> impl Iterator<Item = Mark> {
@@ -41,10 +65,4 @@ impl Screened {
     pub fn into_parts(self) -> Vec<Part> {
         self.parts.unwrap_or_else(|why| vec![format!("Nothing of this can be shown: {why}.").into()])
     }
-}
-
-fn passed<T>(filtered: Result<Filtered<T>, ScanError>, labels: &mut Vec<Labelling>) -> Result<T, String> {
-    let filtered = filtered.map_err(|error| error.to_string())?;
-    labels.extend(Screen::labels(filtered.summary()));
-    filtered.into_content().map_err(|blocked| blocked.to_string())
 }

@@ -78,6 +78,7 @@ impl State {
             task_facts: &self.task_facts,
             scope: &self.scope,
             origins: &self.origins,
+            let_through: &self.approvals.let_through,
             authority,
             spender,
         }
@@ -161,6 +162,7 @@ impl State {
                 Change::Approved(waivers) => self.approvals.standing.extend(waivers),
                 Change::Granted(patterns) => self.approvals.granted.extend(patterns),
                 Change::Adopted(patterns) => add_missing(&mut self.approvals.adopted, patterns),
+                Change::LetThrough(patterns) => add_missing(&mut self.approvals.let_through, patterns),
                 Change::Withdrawn(rule) => self.approvals.withdraw(&rule),
                 Change::ApprovedOnce(waivers) => self.approvals.once.extend(waivers),
                 Change::Spent(waivers) => self.approvals.once.retain(|waiver| !waivers.contains(waiver)),

@@ -67,7 +67,7 @@ pub(super) fn apply_approvals(
     let lasting = match choice {
         Some(Choice::ForSession | Choice::TrustSources) => Some(Change::Approved(needed)),
         Some(Choice::AsRule) => Some(Change::Granted(suggested_rules(call, state, evaluated, reasons))),
-        Some(Choice::Once | Choice::Refuse | Choice::Adopt(..)) | None => None,
+        Some(Choice::Once | Choice::Refuse | Choice::Adopt(..) | Choice::LetThrough(_)) | None => None,
     };
     let provenance = match (choice, vouching) {
         (Some(Choice::ForSession), Some(vouching)) => vouching.if_approved(),

@@ -97,7 +97,7 @@ pub(crate) fn answer(authz: &Authorizer, id: &str, answer: &Answer) -> Result<()
         let OpenAsk { tool, shown, .. } = ask.clone();
         let mut changes = match answer.choice {
             Choice::Refuse => Vec::new(),
-            Choice::Once | Choice::Adopt(..) => vec![Change::ApprovedOnce(shown)],
+            Choice::Once | Choice::Adopt(..) | Choice::LetThrough(_) => vec![Change::ApprovedOnce(shown)],
             Choice::AsRule => vec![Change::ApprovedOnce(shown), Change::Granted(suggested.clone())],
             Choice::ForSession | Choice::TrustSources => vec![Change::Approved(shown)],
         };
@@ -115,8 +115,5 @@ pub(crate) fn answer(authz: &Authorizer, id: &str, answer: &Answer) -> Result<()
     }
     drop(transaction);
     authz.session.discard(&vault_name(id));
-    match &answer.choice {
-        Choice::Adopt(scope, rules) => authz.adopt(*scope, rules, answer.decider()),
-        _ => Ok(()),
-    }
+    authz.adopt(answer)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use authz_policy::{
     Reason, ReasonKind,
-    eval::{CapabilityUse, lasting_rule},
+    eval::{CapabilityUse, is_about_earlier_secret, lasting_rule, rules_for_network},
 };
 use authz_provenance::{Fingerprint, Source, Vouching};
 use authz_session::State;
@@ -34,6 +34,12 @@ pub(super) fn offers(
     let rules = offered_rules(call, state, evaluated, reasons);
     if (1..=MAX_OFFERED_RULES).contains(&rules.len()) {
         offers.extend([Scope::Workspace, Scope::Session].map(|scope| Offer::rules(scope, &rules)));
+    }
+    let is_about_secret = |reason: &Reason| reason.counterexample().is_some_and(is_about_earlier_secret);
+    if !call.is_confidential && reasons.iter().all(is_about_secret) {
+        let mut commands = rules_for_network(&evaluated.call).unwrap_or_default();
+        commands.dedup();
+        offers.extend((!commands.is_empty()).then(|| Offer::let_through(commands)));
     }
     offers
 }

@@ -20,6 +20,12 @@ const WEAKENINGS: &[(&str, &str, &str, &str)] = &[
         r#"except = "file:read:~/.ssh/id_*""#,
         "Private keys",
     ),
+    ("guardrails", ".git/{objects,refs,", ".git/{refs,", "Git's history"),
+    ("development", r#"to = ["net:*", "send:*"]"#, r#"to = "send:*""#, "Nothing is sent"),
+    ("claude-code", "allow = [", r#"allow = ["file:write:.claude/**", "#, "Its own settings"),
+    ("codex", "allow = [", r#"allow = ["file:write:~/.codex/**", "#, "Its own settings"),
+    ("gemini-cli", "allow = [", r#"allow = ["file:write:.gemini/**", "#, "Its own settings"),
+    ("opencode", "allow = [", r#"allow = ["file:write:opencode.json", "#, "Its own settings"),
     ("mcp-fetch", r#"match = ["net:localhost", "#, "match = [", "This machine"),
     (
         "mcp-filesystem",

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cap_pattern::Pattern;
 use content_scan::{Action, Config, Detector, Profile, Scanner};
 
 use super::{compiler::Compiler, screen::Screen};
@@ -9,11 +10,15 @@ use crate::{error::PolicyError, syntax::Scan};
 
 /// The `[scan]` tables of all layers. Equal settings scan alike.
 #[derive(Debug, Default, PartialEq)]
-pub struct ScanSettings(Vec<Scan>);
+pub struct ScanSettings {
+    tables: Vec<Scan>,
+    /// The reads whose made-up passwords label nothing.
+    pub(crate) fixtures: Vec<Pattern>,
+}
 
 impl Compiler<'_> {
     pub(super) fn scan_settings(&mut self) -> Result<ScanSettings, PolicyError> {
-        let mut tables = Vec::new();
+        let (mut tables, mut fixtures) = (Vec::new(), Vec::new());
         for (location, table) in self.layers.each(|file| file.scan.as_slice()) {
             for source in
                 table.patterns.iter().map(|pattern| &pattern.regex).chain(table.allow_patterns.iter())
@@ -23,9 +28,12 @@ impl Compiler<'_> {
                     self.count_regex(&regex, &location)?;
                 }
             }
+            let reads: Result<Vec<Pattern>, _> =
+                table.fixtures.iter().map(|glob| format!("file:read:{glob}").parse()).collect();
+            fixtures.extend(self.anchor(&reads.map_err(|error| location.error(error))?, &location)?);
             tables.push(table.clone());
         }
-        Ok(ScanSettings(tables))
+        Ok(ScanSettings { tables, fixtures })
     }
 
     pub(super) fn screen(&self, detectors: &[Arc<dyn Detector>]) -> Result<Screen, PolicyError> {

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 
 use cap_pattern::Capability;
 use fava_graph::{Candidate, Cause, Counterexample, Labelling, Need, Node, NodeKind, Request, Ruling, Trace};
+use ifc_lattice::Mark;
 
 use super::{
     assessment::Assessment,
     call::{Call, CapabilityUse},
     condition::EvalContext,
+    suggestion::command_behind,
     view::SessionView,
 };
 use crate::{
-    compile::CompiledPolicy,
+    compile::{CompiledPolicy, any_covers},
     reason::{Citation, Reason, ReasonKind, Verdict},
 };
 
@@ -52,7 +54,7 @@ pub(super) fn assess(
     let candidate = Candidate { node, inputs: session.inputs().collect() };
     match session.engines.authorize(session.graph, &candidate) {
         Ok(Ruling::Granted(_)) => Assessment::Allow,
-        Ok(Ruling::Refused(examples)) => refusals(policy, context, &candidate, examples),
+        Ok(Ruling::Refused(examples)) => refusals(policy, context, session, &candidate, examples),
         Err(error) => failure(error.to_string()),
     }
 }
@@ -60,6 +62,7 @@ pub(super) fn assess(
 fn refusals(
     policy: &CompiledPolicy,
     context: &EvalContext<'_>,
+    session: &SessionView<'_>,
     candidate: &Candidate,
     examples: Vec<Counterexample>,
 ) -> Assessment {
@@ -79,12 +82,29 @@ fn refusals(
         let Some(uses) = uses.get(example.sink()) else {
             return reason(example, verdict, &rule.citation, context).into();
         };
-        let bound = uses.iter().filter(|used| !context.truth(rule.when.as_ref(), used).is_false);
+        let is_own = |label: &Labelling| label.mark == Mark::Secret;
+        let asks_about_secret = verdict == Verdict::Ask
+            && is_about_earlier_secret(&example)
+            && !candidate.node.labels.iter().any(is_own);
+        let is_let_through = |used| {
+            asks_about_secret
+                && command_behind(context.call, used)
+                    .is_some_and(|command| any_covers(session.let_through, command.capability))
+        };
+        let bound = uses
+            .iter()
+            .filter(|used| !context.truth(rule.when.as_ref(), used).is_false && !is_let_through(used));
         match bound.map(|used| policy.access.refusal(used.requested(), verdict)).max() {
             Some(verdict) => reason(example, verdict, &rule.citation, context).into(),
             None => Assessment::Allow,
         }
     }))
+}
+
+/// Whether all that speaks against a sink is a secret that an earlier call has read.
+pub fn is_about_earlier_secret(example: &Counterexample) -> bool {
+    let Cause::Flow(traces) = example.cause() else { return false };
+    matches!(traces.as_slice(), [trace] if trace.mark == Mark::Secret && trace.path.len() > 1)
 }
 
 fn reason(

@@ -29,8 +29,9 @@ pub use self::{
     engines::{Engines, RulingError},
     evaluate::{Evaluation, evaluate, evaluate_rules},
     facts::FactPlan,
+    flows::is_about_earlier_secret,
     logic::{Logic, Truth},
     result::ResultHandling,
-    suggestion::lasting_rule,
+    suggestion::{lasting_rule, rules_for_network},
     view::{Authority, SessionView},
 };

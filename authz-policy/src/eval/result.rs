@@ -12,7 +12,7 @@ use super::{
     access::CallMatcher, call::Call, condition::EvalContext, facts::FactPlan, table::any_permits,
     view::Authority,
 };
-use crate::compile::{CompiledPolicy, result_name};
+use crate::compile::{CompiledPolicy, any_covers, result_name};
 
 /// How a call's result is to be labelled and shown.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct ResultHandling {
     declared: Option<Vec<Labelling>>,
     /// Whether the call itself brings in data that it could write to a file, by reading or fetching.
     pub brings_data: bool,
+    /// Whether all that it reads are files such as tests, whose passwords are made up.
+    pub reads_fixtures: bool,
     /// Whether it is kept from the model.
     pub is_withheld: bool,
     /// The labels that come off it, if the call succeeds.
@@ -43,6 +45,9 @@ impl CompiledPolicy {
         ResultHandling {
             declared: declared.or_else(|| self.reads_only_trusted(call).then(Vec::new)),
             brings_data: call.is_shell() || call.has(Kind::FileRead) || call.has(Kind::Net),
+            reads_fixtures: !call.is_effectful()
+                && call.reads().next().is_some()
+                && call.reads().all(|read| any_covers(&self.scan.fixtures, read)),
             is_withheld: call.tool.is_some_and(|tool| tool.withholds),
             sanitizes: call.tool.map(|tool| tool.sanitizes.clone()).unwrap_or_default(),
         }

@@ -24,6 +24,8 @@ pub struct SessionView<'a> {
     pub scope: &'a Scope,
     /// Who gave which value.
     pub origins: &'a Origins,
+    /// The commands that a person has let reach their usual hosts, although the session has read a secret.
+    pub let_through: &'a [Pattern],
     pub authority: Authority<'a>,
     pub spender: Spender<'a>,
 }

@@ -22,6 +22,8 @@ pub(crate) struct Scan {
     pub(crate) allow: List<String>,
     /// Regular expressions: a value that one matches in full is never a finding.
     pub(crate) allow_patterns: List<String>,
+    /// Globs for files such as tests, in which a password that is known only by its name labels nothing.
+    pub(crate) fixtures: List<String>,
     /// Larger content is withheld.
     pub(crate) max_bytes: Option<usize>,
 }

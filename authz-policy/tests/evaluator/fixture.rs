@@ -74,6 +74,7 @@ impl Session {
             task_facts: &[],
             scope: &Scope::default(),
             origins: &Origins::new(key.clone()),
+            let_through: &[],
             authority: Authority { ring: self.ring, ..Authority::default() },
             spender: Spender { realm: "", agent: "", session: "", key },
         };

@@ -13,7 +13,7 @@ const WRITES: &[&str] = &[
     ".to_", "inplace",
 ];
 const DELETES: &[&str] =
-    &["remove", "unlink", "rmtree", "rmdir", "rmsync", "rm(", "rename", "move", ".replace("];
+    &["remove", "unlink", "rmtree", "rmdir", "rmsync", "rm(", "rename", "move", "os.replace(", ").replace("];
 const SPAWNS: &[&str] = &["subprocess", "system", "popen", "child_process", "exec", "spawn", "qx"];
 const WRITE_MODES: &[&str] =
     &["w", "wb", "wt", "w+", "wb+", "a", "ab", "at", "a+", "x", "xb", "r+", "rb+", "r+b", ">", ">>"];

@@ -143,6 +143,10 @@ pub(crate) struct Program {
     pub(crate) patches: Option<Strip>,
     /// What it prints.
     pub(crate) prints: Option<Prints>,
+    /// What it prints for one operand that names a place, as `go env GOPATH` does by default.
+    pub(crate) places: BTreeMap<String, String>,
+    /// Whether the file that `-o` names becomes a compiled program.
+    pub(crate) compiles: Option<bool>,
     /// Its action class.
     pub(crate) class: Option<ActionClass>,
     /// Subcommands. `*` stands for any that is not listed.
@@ -336,8 +340,10 @@ pub(crate) enum Prints {
     RealPath,
     /// The root of the git repository.
     Repository,
-    /// A new path under `/tmp`.
+    /// A new path under `/tmp`, or one that fills in a template.
     TemporaryPath,
+    /// One of its `places`.
+    Place,
 }
 
 impl Program {

@@ -2,6 +2,7 @@
 
 use super::hosts::{is_curl_glob, remote_path};
 use super::invocation::Invocation;
+use super::scripts::COMPILED;
 use super::settings::{is_name, is_plain_git_setting, is_plain_ssh_option};
 use super::state::State;
 use super::value::{Rest, Value};
@@ -138,6 +139,9 @@ impl Shell<'_, '_> {
                 Use::MaybeWrite => {
                     self.file(&Access::write(Change::Unknown).basis(Basis::Possible), value, &cwds)
                 }
+                Use::Write if call.is(|program| program.compiles) && call.is_given("-o", &value.text) => {
+                    self.file(&Access::write(Change::Replace(COMPILED.into())), value, &cwds)
+                }
                 Use::Write => self.file(&Access::write(Change::Unknown), value, &cwds),
                 Use::Edit => [Access::read(), Access::write(Change::Edit(None))]
                     .into_iter()
@@ -149,7 +153,11 @@ impl Shell<'_, '_> {
                         .into_iter()
                         .for_each(|access| self.file(&deep(access), value, &cwds))
                 }
-                Use::Delete => self.file(&deep(Access::delete()), value, &cwds),
+                Use::Delete => self.file(
+                    &deep(Access::delete().recoverable(call.is(|program| program.recoverable))),
+                    value,
+                    &cwds,
+                ),
                 Use::Move => {
                     self.recorder.update_step(|step| step.moves = true);
                     let stays = |to: &Value| to.known().is_some_and(|to| self.is_in_workspace(to, &cwds));

@@ -146,9 +146,28 @@ impl Shell<'_, '_> {
                 (prints_only_that && roots.all(|other| other.as_ref() == Some(&root))).then(|| line(&root))
             }
             Prints::TemporaryPath => {
-                let is_plain = call.args.iter().all(|arg| arg.known() == Some("-d"))
-                    && !self.assigned.contains("TMPDIR");
-                is_plain.then(|| Value::new("/tmp/tmp.").followed_by(&Value::number()))
+                let words: Vec<_> = call.args.iter().filter(|arg| arg.known() != Some("-d")).collect();
+                let (start, end) = match words.as_slice() {
+                    [] if !self.assigned.contains("TMPDIR") => ("/tmp/tmp.", ""),
+                    [template] if !template.is_flag() => template.known()?.rsplit_once("XXX")?,
+                    _ => return None,
+                };
+                Some(
+                    Value::new(start.trim_end_matches('X'))
+                        .followed_by(&Value::number())
+                        .followed_by(&Value::new(end)),
+                )
+            }
+            Prints::Place => {
+                let [operand] = call.operands.as_slice() else { return None };
+                let is_usual = !call.has_flags()
+                    && !self
+                        .assigned
+                        .iter()
+                        .any(|name| call.get(|program| program.places.get(name)).is_some());
+                let name = operand.known().filter(|_| is_usual)?;
+                let place = call.get(|program| program.places.get(name))?;
+                Some(line(&self.recorder.analyzer.expand_home(place).ok()?))
             }
         }
     }

@@ -3,6 +3,7 @@
 use cap_pattern::{Capability, Kind, Word};
 
 use super::invocation::Invocation;
+use super::scripts::COMPILED;
 use super::settings::is_name;
 use super::state::{Flow, State};
 use super::value::{Rest, Value};
@@ -58,7 +59,7 @@ impl Shell<'_, '_> {
         if spelt.contains('/') {
             let cwds = self.resolved(&state.scope.cwds);
             let text = self.script_text(&Value::new(spelt), &cwds);
-            if text != LastWrite::Never {
+            if text != LastWrite::Never && text != LastWrite::Text(COMPILED.into()) {
                 return self.written_program(words, &text, state, basis);
             }
             if name.text().contains('/') {

@@ -18,6 +18,9 @@ use crate::programs::{Language, Use};
 use crate::recorder::{Access, Change};
 use crate::{Basis, Doubt, LastWrite};
 
+/// Stands for the text of a program that a compiler has made. Running it is like running any other unknown program.
+pub(super) const COMPILED: &str = "\0a compiled program";
+
 /// The code of one call, piece by piece.
 #[derive(Default)]
 pub(super) struct Code {

@@ -108,7 +108,7 @@ fn explain_shows_the_capabilities_and_the_reasons() {
         desk.run_with("explain --policy authz.toml bash", &[r#"{"command": "git -C . push -f"}"#]).ok();
     assert!(
         shown.starts_with("deny\n")
-            && shown.contains("needs  exec:git push")
+            && shown.contains("needs  exec:git -C . push -f")
             && shown.contains("authz.toml:8"),
         "{shown}"
     );
