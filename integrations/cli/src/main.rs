@@ -1,12 +1,15 @@
 //! The `agent-authz` command. Exit 0: done, or it holds. 1: a verification failed. 2: bad input.
 
+mod approvals;
 mod audit;
 mod authoring;
 mod effects;
 mod explain;
 mod extract;
 mod gateway;
+mod hook;
 mod input;
+mod install;
 mod proofs;
 mod replay;
 mod report;
@@ -69,6 +72,12 @@ enum Command {
     Extract(extract::Extract),
     /// Check a command, then run it confined to what the policy allows.
     Run(run::Run),
+    /// Guard a coding agent: register the hook in its settings, or take it out.
+    Install(install::Install),
+    /// Answer one hook event of a coding agent, from standard input.
+    Hook(hook::Hook),
+    /// Answer a coding agent's calls that wait, and manage the approvals that last.
+    Approvals(approvals::Approvals),
 }
 
 fn main() -> ExitCode {
@@ -91,6 +100,9 @@ fn main() -> ExitCode {
         Command::Gateway(command) => command.run(),
         Command::Extract(command) => command.run(),
         Command::Run(command) => command.run(),
+        Command::Install(command) => command.run(),
+        Command::Hook(command) => Ok(command.run()),
+        Command::Approvals(command) => command.run(),
     };
     result.unwrap_or_else(|error| report(&error))
 }

@@ -1,5 +1,6 @@
 //! What `--state` names: a folder or, as `postgres:`, a database.
 
+pub(crate) mod agents;
 mod signing;
 
 use std::{
