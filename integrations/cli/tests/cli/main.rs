@@ -1,10 +1,14 @@
 //! The `agent-authz` command, run as people run it.
 #![cfg(test)]
 
+mod agent;
+mod approvals;
 mod audit;
 mod authoring;
 mod extract;
 mod gateway;
+mod hook;
+mod install;
 mod proofs;
 mod replay;
 mod report;

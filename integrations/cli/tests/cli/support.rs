@@ -1,4 +1,8 @@
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Output},
+};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -38,13 +42,18 @@ impl Desk {
 
     /// Runs `line`, split at spaces, with `more` arguments after it.
     pub(crate) fn run_with(&self, line: &str, more: &[&str]) -> Run {
-        let output = self.command().args(line.split(' ')).args(more).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        self.command().args(line.split(' ')).args(more).output().unwrap().into()
     }
 
     pub(crate) fn run(&self, line: &str) -> Run {
         self.run_with(line, &[])
+    }
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 }
 
