@@ -85,8 +85,8 @@ class Machine:
 
 
 @pytest.fixture
-def machine(agent: Agent, tmp_path: Path) -> Iterator[Machine]:
-    machine = Machine(agent, tmp_path)
+def machine(agent: Agent, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Machine]:
+    machine = Machine(agent, tmp_path_factory.mktemp("sam"))
     yield machine
     for session in machine.sessions:
         session.end()

@@ -71,7 +71,10 @@ class Session:
     def answer_prompts(self) -> None:
         for line in self.process.stdout or []:
             print(line, end="")
-            if line.startswith("{") and (message := json.loads(line)).get("type") == "control_request":
+            message = json.loads(line) if line.startswith("{") else {}
+            if message.get("type") == "result" and self.process.stdin:
+                self.process.stdin.close()
+            elif message.get("type") == "control_request":
                 self.prompts.append(message["request"])
                 yes = {"behavior": "allow", "updatedInput": message["request"]["input"]}
                 answer = yes if self.person_agrees else {"behavior": "deny", "message": "The person said no."}

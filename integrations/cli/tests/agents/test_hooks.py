@@ -123,6 +123,7 @@ def test_a_withheld_result_reaches_the_next_call_but_not_the_model(agent: Agent,
         "opencode": "read = { read = 'filePath'",
     }
     machine.install(f"[tools]\n{reader[agent.name]}, withhold = true }}\n")
+    save(machine.workspace / "src/notes.txt", "A note.")
     session = machine.start()
     shown = session.call(agent.read(machine.workspace / "src/notes.txt"))
     assert "var://1" in shown and "A note." not in shown
