@@ -89,7 +89,7 @@ impl Authorizer {
             }
         }
         drop(transaction);
-        self.session.discard(&vault_name(hash));
+        self.session.discard_lazily(&vault_name(hash));
         let action = Action { tool, args, cwd, repeats: None };
         Ok(Permit { authz: self.clone(), position, action, data, is_finished: false })
     }

@@ -120,9 +120,18 @@ impl Session {
 
     /// Erases a raw value that nothing refers to any more. If that fails, it only takes up room.
     pub fn discard(&self, name: &str) {
-        if let Err(error) = self.environment.store.erase(&chain_name(&self.id), name) {
-            tracing::warn!(%error, "a raw value could not be erased");
-        }
+        warn_if_kept(self.environment.store.erase(&chain_name(&self.id), name));
+    }
+
+    /// The same without waiting for the disk, for what is discarded after every call.
+    pub fn discard_lazily(&self, name: &str) {
+        warn_if_kept(self.environment.store.erase_lazily(&chain_name(&self.id), name));
+    }
+}
+
+fn warn_if_kept(erased: Result<(), audit_chain::Error>) {
+    if let Err(error) = erased {
+        tracing::warn!(%error, "a raw value could not be erased");
     }
 }
 

@@ -100,6 +100,11 @@ pub trait Vault: Debug + Send + Sync {
     /// Erases one value, if it is there.
     fn erase(&self, session: &str, name: &str) -> Result<(), Error>;
 
+    /// Like [`erase`](Self::erase), but it need not wait for the disk, where a copy may be left for a while.
+    fn erase_lazily(&self, session: &str, name: &str) -> Result<(), Error> {
+        self.erase(session, name)
+    }
+
     /// Erases all of a session's values.
     fn erase_session(&self, session: &str) -> Result<(), Error>;
 }

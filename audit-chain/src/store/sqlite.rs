@@ -240,6 +240,8 @@ impl Store for SqliteStore {
     }
 }
 
+const ERASE: &str = "DELETE FROM audit_vault WHERE session = ?1 AND name = ?2";
+
 impl Vault for SqliteStore {
     fn put(&self, session: &str, name: &str, value: &[u8]) -> Result<(), Error> {
         let put = "INSERT OR REPLACE INTO audit_vault VALUES (?1, ?2, ?3)";
@@ -263,7 +265,11 @@ impl Vault for SqliteStore {
     }
 
     fn erase(&self, session: &str, name: &str) -> Result<(), Error> {
-        self.scrub("DELETE FROM audit_vault WHERE session = ?1 AND name = ?2", (session, name))
+        self.scrub(ERASE, (session, name))
+    }
+
+    fn erase_lazily(&self, session: &str, name: &str) -> Result<(), Error> {
+        self.with(|Database { connection, .. }| connection.execute(ERASE, (session, name)).map(drop))
     }
 
     fn erase_session(&self, session: &str) -> Result<(), Error> {

@@ -17,7 +17,7 @@ const MAX_PENDING_CALLS: usize = 128;
 pub(super) struct Guard<'a> {
     pub(super) state: &'a AgentState,
     pub(super) session: &'a mut AgentSession,
-    pub(super) authz: Authorizer,
+    pub(super) authz: &'a Authorizer,
     pub(super) event: &'a Event,
     /// The state folder, if it is not the usual one.
     pub(super) unusual_state: Option<&'a Path>,

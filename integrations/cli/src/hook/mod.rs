@@ -8,9 +8,10 @@ mod result;
 
 use std::{
     env,
+    panic::{self, AssertUnwindSafe},
     path::{self, PathBuf},
-    process::ExitCode,
-    sync::{Arc, mpsc},
+    process::{self, ExitCode},
+    sync::mpsc,
     thread,
     time::Duration,
 };
@@ -26,9 +27,10 @@ use crate::{
 
 /// An agent runs the call if a hook takes too long, so the hook gives up first.
 const DEADLINE: Duration = Duration::from_secs(20);
-/// As much as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
-/// The exit status by which a hook blocks. With any other failure, the call runs.
+
+// What a hook's exit status means. With any failure but `BLOCK`, the call runs.
+const PROCEED: u8 = 0;
+const WARN: u8 = 1;
 const BLOCK: u8 = 2;
 
 #[derive(Debug, clap::Args)]
@@ -46,37 +48,43 @@ pub(crate) struct Hook {
 
 impl Hook {
     pub(crate) fn run(self) -> ExitCode {
-        self.answer().unwrap_or_else(|error| {
-            eprintln!("{}", failure("blocked this", &error));
-            ExitCode::from(BLOCK)
-        })
+        ExitCode::from(catching(|| self.answer()).unwrap_or_else(|error| block(&error)))
     }
 
-    fn answer(self) -> anyhow::Result<ExitCode> {
-        let agent = self.agent;
-        let event = Arc::new(within_deadline(Event::from_stdin)?);
-        let Some(stage) = event.stage(agent)? else { return Ok(ExitCode::SUCCESS) };
-        let handled = {
-            let event = event.clone();
-            within_deadline(move || self.handle(&event, stage))
+    /// Returns the exit status.
+    fn answer(&self) -> anyhow::Result<u8> {
+        let event = Event::from_stdin()?;
+        let Some(stage) = event.stage(self.agent)? else { return Ok(PROCEED) };
+        let time_out = || {
+            let error = anyhow!("it had no answer after {} s", DEADLINE.as_secs());
+            process::exit(self.fail(&event, stage, &error).into())
         };
-        let reply = match (handled, stage) {
-            (Ok(reply), _) => reply,
+        match with_deadline(time_out, || catching(|| self.handle(&event, stage))) {
+            Ok(reply) => Ok(self.send(&event, reply)),
+            Err(error) => Ok(self.fail(&event, stage, &error)),
+        }
+    }
+
+    fn send(&self, event: &Event, reply: Reply) -> u8 {
+        match reply.in_protocol(self.agent, event).map(say) {
+            Some(Err(error)) => block(&error.into()),
+            _ => PROCEED,
+        }
+    }
+
+    fn fail(&self, event: &Event, stage: Stage, error: &anyhow::Error) -> u8 {
+        match stage {
             // Claude Code shows the model the result whatever the exit status.
-            (Err(error), Stage::AfterCall) if agent == Agent::ClaudeCode => {
-                Reply::Withhold(failure("withheld the result", &error))
+            Stage::AfterCall if self.agent == Agent::ClaudeCode => {
+                self.send(event, Reply::Withhold(failure("withheld the result", error)))
             }
             // To block the end of a turn is to make the agent go on.
-            (Err(error), Stage::EndOfTurn) => {
-                eprintln!("{}", failure("did not record the reply", &error));
-                return Ok(ExitCode::FAILURE);
+            Stage::EndOfTurn => {
+                eprintln!("{}", failure("did not record the reply", error));
+                WARN
             }
-            (Err(error), _) => return Err(error),
-        };
-        if let Some(json) = reply.in_protocol(agent, &event) {
-            say(json)?;
+            _ => block(error),
         }
-        Ok(ExitCode::SUCCESS)
     }
 
     fn handle(&self, event: &Event, stage: Stage) -> anyhow::Result<Reply> {
@@ -94,11 +102,12 @@ impl Hook {
         let authz = state.builder(&session)?.build()?;
         let unusual_state = self.state.unusual_folder()?;
         let unusual_state = unusual_state.as_deref();
-        let reply =
-            Guard { state: &state, session: &mut session, authz, event, unusual_state }.handle(stage)?;
+        let reply = Guard { state: &state, session: &mut session, authz: &authz, event, unusual_state }
+            .handle(stage)?;
         if stored.as_ref() != Some(&session) {
             state.save(&session)?;
         }
+        state.close_if_due(authz);
         Ok(reply)
     }
 
@@ -115,16 +124,26 @@ impl Hook {
     }
 }
 
-/// Turns a hang or a panic into an error.
-fn within_deadline<T: Send + 'static>(
-    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
-) -> anyhow::Result<T> {
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(work())))?;
-    receiver.recv_timeout(DEADLINE).map_err(|error| match error {
-        mpsc::RecvTimeoutError::Timeout => anyhow!("it had no answer after {} s", DEADLINE.as_secs()),
-        mpsc::RecvTimeoutError::Disconnected => anyhow!("it panicked"),
-    })?
+fn catching<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("it panicked")))
+}
+
+/// Runs `time_out` if the work is late. The work stays on the main thread, where memory is quicker to get.
+fn with_deadline<T>(time_out: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let (_working, done) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if done.recv_timeout(DEADLINE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                time_out();
+            }
+        });
+        work()
+    })
+}
+
+fn block(error: &anyhow::Error) -> u8 {
+    eprintln!("{}", failure("blocked this", error));
+    BLOCK
 }
 
 fn failure(consequence: &str, error: &anyhow::Error) -> String {
@@ -135,7 +154,7 @@ fn failure(consequence: &str, error: &anyhow::Error) -> String {
 mod tests {
     #[test]
     fn a_panic_becomes_an_error() {
-        let error = super::within_deadline::<()>(|| panic!("a bug")).unwrap_err();
+        let error = super::catching::<()>(|| panic!("a bug")).unwrap_err();
         assert_eq!(error.to_string(), "it panicked");
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     env,
     fs::{DirBuilder, File},
+    mem,
     path::{self, Path, PathBuf},
     sync::mpsc,
     thread,
@@ -18,6 +19,8 @@ use crate::hook::Agent;
 
 const LOCK_FILE: &str = "hooks.lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+const LOG_FILES: [&str; 2] = ["journal.sqlite-wal", "ledger.sqlite-wal"];
+const MAX_LOG_BYTES: u64 = 1 << 20;
 /// Each session's record is in the vault of its chain, and so is erased with it.
 const RECORD: &str = "hook";
 const SESSION_CHAIN: &str = "session/";
@@ -108,13 +111,26 @@ impl AgentSession {
 #[derive(Debug)]
 pub(crate) struct AgentState {
     state: State,
+    folder: PathBuf,
     _lock: File,
 }
 
 impl AgentState {
     pub(crate) fn open(folder: &Path) -> anyhow::Result<AgentState> {
         let lock = lock(folder).with_context(|| cannot_open(folder))?;
-        Ok(AgentState { state: State::open(folder)?, _lock: lock })
+        Ok(AgentState { state: State::open(folder)?, folder: folder.into(), _lock: lock })
+    }
+
+    /// For a process that is about to end. Closing a database moves its write-ahead log into it and waits for the
+    /// disk several times, so that is left until the log is long enough to slow the next process, which reads it.
+    pub(crate) fn close_if_due(self, authz: Authorizer) {
+        let is_long =
+            |log: &&str| self.folder.join(log).metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES);
+        if LOG_FILES.iter().any(is_long) {
+            drop((authz, self));
+        } else {
+            mem::forget((authz, self));
+        }
     }
 
     pub(crate) fn session(&self, id: &str) -> anyhow::Result<Option<AgentSession>> {

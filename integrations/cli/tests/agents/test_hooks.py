@@ -34,6 +34,7 @@ def test_an_ask_is_put_to_the_person_by_the_agent(agent: Agent, machine: Machine
     session.call(agent.shell(PUSH))
     assert "git push" in session.prompts[0]["decision_reason"]
     assert machine.pushed_branches() == []
+    assert "the user, in claude-code" not in machine.journal()
 
     session.person_agrees = True
     session.call(agent.shell(PUSH))
