@@ -77,7 +77,9 @@ impl Guard<'_> {
             let key = self.event.call_key(&self.event.tool_input)?;
             self.await_result(key, Awaited::Asked { request: request.id().into() })?;
             let how = if request.offers().is_empty() { "Or approve it" } else { "To approve it for longer" };
-            return Ok(Reply::Ask(format!("{request}\n{how}, in another terminal: {approve}")));
+            return Ok(Reply::Ask(format!(
+                "agent-authz asks about {request}\n{how}, in another terminal: {approve}"
+            )));
         }
         Ok(Reply::Refuse {
             for_model: format!(
