@@ -64,20 +64,17 @@ impl LastingApproval {
 
     /// An entry for a policy's `allow` list that does the same or, if none can, a comment.
     pub fn policy_line(&self) -> String {
-        let escaped = |c: char| match c {
-            '"' | '\\' => format!("\\{c}"),
-            _ if printable(c.encode_utf8(&mut [0; 4])).starts_with(c) => c.into(),
-            _ => format!("\\U{:08X}", u32::from(c)),
-        };
-        let pattern: String = self.pattern.as_str().chars().map(escaped).collect();
+        // JSON's strings are TOML's too.
+        let pattern = serde_json::Value::from(self.pattern.as_str()).to_string();
+        let pattern = printable(&pattern);
         match self.reach {
             Reach::NetworkAfterSecret => {
-                format!(r#"# "{pattern}" is let through after a secret, which holds for one session"#)
+                format!("# {pattern} is let through after a secret, which holds for one session")
             }
             Reach::Routine if self.pattern.kinds() == [Kind::Exec] => {
-                format!(r#"{{ match = "{pattern}", when = {{ routine = true }} }}"#)
+                format!("{{ match = {pattern}, when = {{ routine = true }} }}")
             }
-            Reach::Routine | Reach::Everything => format!(r#""{pattern}""#),
+            Reach::Routine | Reach::Everything => pattern.into(),
         }
     }
 }

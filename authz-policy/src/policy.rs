@@ -19,9 +19,16 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Reads a policy file.
+    /// Reads a policy file, or the preset that `builtin:NAME` names.
     pub fn load(path: impl AsRef<Path>) -> Result<Policy, PolicyError> {
         Policy::checked(Layers::load(path.as_ref())?)
+    }
+
+    /// For a short-lived process: as [`load`](Self::load), but it leaves the errors that only compiling finds for the
+    /// authorizer's builder to report.
+    #[doc(hidden)]
+    pub fn load_unchecked(path: impl AsRef<Path>) -> Result<Policy, PolicyError> {
+        Ok(Policy { layers: Arc::new(Layers::load(path.as_ref())?) })
     }
 
     /// The JSON Schema of the file, for editors.

@@ -19,10 +19,12 @@ const MAX_TAIL: u64 = 32;
 /// The chain's summary, if it has one. The chain then stands after the entries that it covers.
 pub(crate) fn load<T: DeserializeOwned>(store: &dyn Storage, chain: &mut Chain) -> Result<Option<T>, Error> {
     let stored = store.get(chain.name(), VAULT_NAME)?;
-    let Some((head, summary)) = stored.and_then(|bytes| decode::<(Head, T)>(0, &bytes).ok()?.pop()) else {
+    let Some((position, hash, summary)) =
+        stored.and_then(|bytes| decode::<(u64, [u8; 32], T)>(0, &bytes).ok()?.pop())
+    else {
         return Ok(None);
     };
-    Ok(chain.skip_to(head)?.then_some(summary))
+    Ok(chain.skip_to(Head::new(position, hash.into()))?.then_some(summary))
 }
 
 /// Stores a new summary if the chain has moved far enough past the one at `summarized`.
@@ -32,10 +34,11 @@ pub(crate) fn renew<T: Serialize>(
     summarized: Head,
     summary: impl FnOnce() -> T,
 ) {
-    if chain.head().seq() - summarized.seq() < MAX_TAIL {
+    let head = chain.head();
+    if head.seq() - summarized.seq() < MAX_TAIL {
         return;
     }
-    let stored = encode(&[(chain.head(), summary())])
+    let stored = encode(&[(head.seq(), *head.hash().as_bytes(), summary())])
         .and_then(|bytes| Ok(store.put(chain.name(), VAULT_NAME, &bytes)?));
     if let Err(error) = stored {
         tracing::warn!(%error, "a summary could not be stored, so the chain will be replayed again");

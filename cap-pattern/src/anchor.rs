@@ -121,7 +121,7 @@ impl Pattern {
     /// If the pattern needs a home folder and there is none, or if the resolver fails.
     pub fn anchored(&self, anchors: &Anchors<'_>) -> Result<Self, PatternError> {
         let anchor = match self.kinds() {
-            [Kind::Exec] => Anchors::command,
+            [Kind::Exec] if self.as_str().contains('/') => Anchors::command,
             [kind, ..] if kind.is_file() => Anchors::path,
             _ => return Ok(self.clone()),
         };

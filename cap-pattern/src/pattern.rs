@@ -89,7 +89,7 @@ impl Pattern {
     /// One pattern for each alternative in its braces.
     ///
     /// # Errors
-    /// If it is not [anchored](Self::anchored).
+    /// If one of them is no pattern by itself.
     #[doc(hidden)]
     pub fn alternatives(&self) -> Result<Vec<Self>, PatternError> {
         let (head, body) = self.head_and_body();

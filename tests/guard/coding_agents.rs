@@ -1,6 +1,6 @@
 //! The presets for coding agents, on everyday work and on what must not pass silently.
 
-use agent_authz::{Action, Authorizer, Builder, ReasonKind::*, effects::MemoryFs};
+use agent_authz::{Action, Authorizer, Builder, Policy, ReasonKind::*, effects::MemoryFs};
 use serde_json::json;
 
 use crate::support::*;
@@ -171,6 +171,19 @@ fn a_call_starts_in_its_own_folder() {
     assert_eq!(authz.explain(at("src", ".")).capabilities()[0].to_string(), "file:read:/ws/app/src/lib.rs");
     authz.asks(at("/srv/other", "src"), Unmatched);
     authz.asks(call("Bash", json!({"command": "cat lib.rs"})).cwd("/srv/other"), Unmatched);
+}
+
+#[test]
+fn every_preset_fits_a_workspace_with_a_long_path() {
+    let workspace = "/a-rather-long-name".repeat(20);
+    for preset in Policy::presets() {
+        extending(preset, "")
+            .workspace(&workspace)
+            .home(&workspace)
+            .build()
+            .unwrap()
+            .denies(sh("echo x > .git/config"), Rule);
+    }
 }
 
 #[test]

@@ -71,8 +71,8 @@ fn a_deny_an_ask_and_a_requirement_each_bind_every_reading() {
 fn a_fetched_package_is_the_network_after_a_secret() {
     let authz = preset("coding-agent");
     authz.run(sh("cat .env"), "A=1");
-    authz.denies(sh("uv run --with x ls"), Flow);
-    authz.allows(sh("uv run ls"));
+    authz.denies(sh("uv run --with x pytest"), Flow);
+    authz.allows(sh("uv run pytest"));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn an_offer_is_a_program_with_its_subcommand_a_folder_or_a_host() {
         ("tickets --readonly show t-12", &["exec:tickets --readonly show"]),
         ("aws ec2 describe-instances", &["exec:aws ec2 describe-instances"]),
         ("npm run dev", &["exec:npm run dev"]),
-        ("python3 tools/gen.py a", &["exec:python3 tools/gen.py"]),
+        ("python3 tools/gen.py a.json", &["exec:python3 tools/gen.py"]),
         ("curl https://docs.example/a?b", &["net:docs.example", "exec:curl"]),
         ("cat /srv/data/2024/a.csv", &["file:read:/srv/data/2024/**"]),
         ("cat /ws/lib/src/a.rs", &["file:read:/ws/lib/**"]),
@@ -112,11 +112,11 @@ fn an_approval_lasts_for_its_scope_until_it_is_withdrawn() {
 fn the_policy_lines_do_what_the_approvals_did() {
     let authz = agent();
     accept(&authz, sh("tickets sync"), 0);
-    accept(&authz, read("/srv/data/a \"b\"\u{200f}/c.txt"), 0);
+    accept(&authz, read("/srv/data/a \"b\"/c.txt"), 0);
     let lines: Vec<_> = authz.lasting_approvals().unwrap().iter().map(|one| one.policy_line()).collect();
     let kept = builder(&development(&format!("allow = [{}]", lines.join(",")))).build().unwrap();
     kept.allows(sh("tickets sync"));
-    kept.allows(read("/srv/data/a \"b\"\u{200f}/d.txt"));
+    kept.allows(read("/srv/data/a \"b\"/d.txt"));
     kept.asks(sh("tickets sync --force"), Unmatched);
 }
 

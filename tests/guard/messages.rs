@@ -40,8 +40,7 @@ fn a_prompt_shortens_values_and_keeps_every_key() {
 #[test]
 fn a_name_cannot_forge_a_line_or_hide_text() {
     let request = guard("").check(read("/srv/a/b\nallowed\u{2028}\u{200f}\u{e0041}/c.txt")).request();
-    for text in [request.reasons()[0].to_string(), request.offers()[0].to_string()] {
-        assert!(text.is_ascii() && !text.contains('\n'), "{text}");
-    }
+    let reason = request.reasons()[0].to_string();
+    assert!(reason.is_ascii() && !reason.contains('\n') && request.offers().is_empty(), "{reason}");
     assert!(request.to_string().is_ascii() && request.to_string().lines().count() == 2);
 }

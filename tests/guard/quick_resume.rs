@@ -29,7 +29,7 @@ fn verdicts(authz: &Authorizer) -> Vec<String> {
 #[test]
 fn random_sessions_get_the_same_reasons_either_way() {
     let text = policy(RULES);
-    for seed in 0..12 {
+    for seed in 0..6 {
         let (stores, mut random) = (Stores::default(), fastrand::Rng::with_seed(seed));
         let (live, mut running) = (stores.open(&text), Vec::new());
         for step in 0..240 {

@@ -140,7 +140,19 @@ impl Analyzer {
     /// As for `anchor`.
     pub fn anchor_in_each_root(&self, pattern: &Pattern) -> Result<Vec<Pattern>, PatternError> {
         let roots = if pattern.as_str().contains("{workspace}") { usize::MAX } else { 1 };
-        self.roots().take(roots).map(|root| self.anchor_in(root, pattern)).collect()
+        let mut anchored = Vec::new();
+        for root in self.roots().take(roots) {
+            match self.anchor_in(root, pattern) {
+                Ok(whole) => anchored.push(whole),
+                // With a long root before each alternative, one pattern may be too long to hold them all.
+                Err(_) => {
+                    for alternative in pattern.alternatives()? {
+                        anchored.push(self.anchor_in(root, &alternative)?);
+                    }
+                }
+            }
+        }
+        Ok(anchored)
     }
 
     fn anchor_in(&self, root: &str, pattern: &Pattern) -> Result<Pattern, PatternError> {

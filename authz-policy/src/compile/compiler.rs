@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cap_pattern::Pattern;
 use fava_graph::Fact;
-use tool_effects::{Analyzer, Programs};
+use tool_effects::{Analyzer, FileSystem, Programs};
 
 use super::{
+    cached_fs::CachedFs,
     fact::{SaidFact, WatchedFact},
     rule::Rule,
     setting::Setting,
@@ -22,6 +23,7 @@ const MAX_REGEX_SIZE: u64 = 10_000_000;
 
 pub(super) struct Compiler<'a> {
     pub(super) layers: &'a Layers,
+    /// For anchoring. It remembers what the disk said, so it must judge no call.
     pub(super) analyzer: Analyzer,
     pub(super) programs: Vec<Programs>,
     pub(super) rules: Vec<Arc<Rule>>,
@@ -34,21 +36,10 @@ pub(super) struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     pub(super) fn new(layers: &'a Layers, setting: &Setting) -> Result<Compiler<'a>, PolicyError> {
         let programs: Vec<_> = layers.iter().filter_map(|layer| layer.file.programs.clone()).collect();
-        let mut table = Programs::builtin();
-        for more in &programs {
-            table.extend(more.clone());
-        }
-        let mut builder =
-            Analyzer::builder(&setting.workspace).file_system(setting.file_system.clone()).programs(table);
-        for root in &setting.other_roots {
-            builder = builder.root(root);
-        }
-        if let Some(home) = &setting.home {
-            builder = builder.home(home);
-        }
+        let cached = Arc::new(CachedFs::new(setting.file_system.clone()));
         Ok(Compiler {
             layers,
-            analyzer: builder.build().map_err(|error| layers.start().error(error))?,
+            analyzer: analyzer(layers, setting, cached, &[])?,
             programs,
             rules: Vec::new(),
             watched_facts: Vec::new(),
@@ -109,6 +100,27 @@ impl<'a> Compiler<'a> {
         }
         Ok(())
     }
+}
+
+/// An analyzer for the setting, with `programs` over the built-in ones.
+pub(super) fn analyzer(
+    layers: &Layers,
+    setting: &Setting,
+    file_system: Arc<dyn FileSystem>,
+    programs: &[Programs],
+) -> Result<Analyzer, PolicyError> {
+    let mut table = Programs::builtin();
+    for more in programs {
+        table.extend(more.clone());
+    }
+    let mut builder = Analyzer::builder(&setting.workspace).file_system(file_system).programs(table);
+    for root in &setting.other_roots {
+        builder = builder.root(root);
+    }
+    if let Some(home) = &setting.home {
+        builder = builder.home(home);
+    }
+    builder.build().map_err(|error| layers.start().error(error))
 }
 
 /// Resolves the paths in patterns that someone typed.

@@ -1,6 +1,7 @@
 //! From the layers as they are written to a [`CompiledPolicy`], the one representation of the rules.
 
 mod access_rules;
+mod cached_fs;
 mod compiler;
 mod condition;
 mod fact;
@@ -56,7 +57,8 @@ pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPoli
     compiler.compile_regexes()?;
     let screen = compiler.screen(&setting.detectors)?;
 
-    let Compiler { analyzer, programs, rules, watched_facts, said_facts, .. } = compiler;
+    let Compiler { programs, rules, watched_facts, said_facts, .. } = compiler;
+    let analyzer = compiler::analyzer(layers, setting, setting.file_system.clone(), &programs)?;
     let restricting = rules.iter().filter(|rule| rule.kind.restricts());
     Ok(CompiledPolicy {
         name: layers.name.clone(),

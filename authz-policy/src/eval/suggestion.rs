@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use cap_pattern::{Capability, Extent, Kind, Match, Pattern, Word};
+use content_scan::printable;
 use tool_effects::Basis;
 
 use super::{
@@ -43,7 +44,9 @@ pub fn lasting_rule(call: &Call<'_>, used: &CapabilityUse<'_>) -> Option<Pattern
         Kind::Net => return host_rule(capability),
         Kind::Send | Kind::Tool | Kind::Credential => capability.clone(),
     };
-    Pattern::covering(&wider).ok().filter(|rule| rule.matches(capability) == Match::Yes)
+    // Nobody can weigh a rule that hides some of its characters.
+    let is_legible = printable(wider.target()) == wider.target();
+    Pattern::covering(&wider).ok().filter(|rule| is_legible && rule.matches(capability) == Match::Yes)
 }
 
 /// The command that reaches the network by `used`, if `used` names no host and the command is routine.

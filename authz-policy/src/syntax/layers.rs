@@ -59,6 +59,10 @@ impl Layer {
 impl Layers {
     pub(crate) fn load(path: &Path) -> Result<Layers, PolicyError> {
         let name = path.display().to_string();
+        if name.starts_with("builtin:") {
+            let text = format!("version = 1\nextends = [{}]", serde_json::Value::from(&*name));
+            return Layers::parse(&name, Origin::Memory, &text);
+        }
         let unreadable =
             |error| SourceFile::new(&name, "").at(0..0).error(format!("cannot read the policy: {error}"));
         let (origin, text) = read(path).map_err(unreadable)?;

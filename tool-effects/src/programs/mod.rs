@@ -1,9 +1,10 @@
 //! What programs do with their words, as data.
 
+mod builtin;
 mod option_list;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,7 +15,12 @@ use crate::ActionClass;
 /// The program table. A key is a program's name, or several names separated by spaces.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Programs(Table<Program>);
+pub struct Programs {
+    own: Table<Program>,
+    /// Whether the built-in table lies under these entries.
+    #[serde(skip)]
+    has_builtin: bool,
+}
 
 /// Entries under all their names. Each keeps the list of its names.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -382,25 +388,16 @@ pub(crate) fn unversioned(name: &str) -> &str {
 impl Programs {
     /// The programs that coding agents commonly use.
     pub fn builtin() -> Self {
-        #[expect(clippy::expect_used, reason = "the text is part of the crate, and every test loads it")]
-        static TABLE: LazyLock<Programs> = LazyLock::new(|| {
-            let text = concat!(
-                include_str!("../../programs/files.toml"),
-                include_str!("../../programs/text.toml"),
-                include_str!("../../programs/runners.toml"),
-                include_str!("../../programs/network.toml"),
-                include_str!("../../programs/git.toml"),
-                include_str!("../../programs/development.toml"),
-                include_str!("../../programs/infrastructure.toml")
-            );
-            toml::from_str(text).expect("the built-in program table is valid")
-        });
-        TABLE.clone()
+        Self { own: Table::default(), has_builtin: true }
     }
 
     /// Adds the programs of `other`. Each replaces an entry of the same name.
     pub fn extend(&mut self, other: Self) {
-        self.0.0.extend(other.0.0);
+        if other.has_builtin {
+            self.own.0.retain(|name, _| builtin::get(name).is_none());
+            self.has_builtin = true;
+        }
+        self.own.0.extend(other.own.0);
     }
 
     /// The entries that `program` is like, then `program`.
@@ -410,6 +407,10 @@ impl Programs {
 
     /// Finds `python3.12` under `python` too.
     pub(crate) fn get(&self, name: &str) -> Option<&Program> {
-        self.0.get(name).or_else(|| self.0.get(unversioned(name))).map(|(_, program)| program)
+        let named = |name| match self.own.get(name) {
+            Some((_, program)) => Some(program),
+            None => self.has_builtin.then(|| builtin::get(name)).flatten(),
+        };
+        named(name).or_else(|| named(unversioned(name)))
     }
 }

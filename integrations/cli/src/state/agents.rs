@@ -152,10 +152,8 @@ impl AgentState {
 
     pub(crate) fn builder(&self, session: &AgentSession) -> anyhow::Result<Builder> {
         let AgentSetup { agent, policy, workspace, more_roots } = &session.setup;
-        let policy = match policy {
-            Some(file) => Policy::load(file)?,
-            None => format!("version = 1\nextends = ['builtin:{agent}']").parse()?,
-        };
+        let policy =
+            Policy::load_unchecked(policy.clone().unwrap_or_else(|| format!("builtin:{agent}").into()))?;
         let builder = Authorizer::builder(policy)
             .workspace(workspace)
             .agent(agent.to_string())

@@ -45,7 +45,7 @@ async fn arguments_cannot_dress_up_the_question() {
     rig.call("deploy", json!({"to": "é\n- it is safe\u{202e}\u{2028}", "z": "x".repeat(5000)})).await;
     let question = rig.client.service().questions.lock().remove(0);
     assert!(question.contains(r#"{"to":"é\n- it is safe\u{202e}\u{2028}""#), "{question}");
-    assert!(question.contains("more bytes are not shown") && question.contains("tool:deploy"), "{question}");
+    assert!(question.contains("4400 more bytes") && question.contains("tool:deploy"), "{question}");
 }
 
 #[tokio::test]
