@@ -46,8 +46,8 @@ fn everyday_work_passes_in_each_language() {
         mise run test
         mise exec -- go vet ./...
         uv run pytest -q && .venv/bin/python -m mypy src
-        ./gradlew test && mvn -q verify
-        cmake -B build && make -j8 && gcc a.c -o a.out && ./a.out
+        ./gradlew test && mvn -q verify -Dtest=A && pip install -r requirements.txt
+        cmake -B build -DCMAKE_BUILD_TYPE=Release && make -j8 && gcc a.c -o a.out && ./a.out
         gh pr view 7 && gh api repos/a/b/pulls/7/comments
         git remote -v && git fetch && git checkout -b fix origin/main && git checkout main
         git restore --staged . && git stash && git rm README.md
@@ -108,6 +108,9 @@ fn the_new_presets_ask_before_publishing_and_before_new_code() {
         gh api repos/a/b/issues -f title=x
         gh auth status --show-token
         mvn deploy
+        ./gradlew test uploadArchives
+        tox -e publish
+        pip install left-pad -r requirements.txt
         npm install left-pad
         npm install -g
         npx some-package
@@ -183,6 +186,18 @@ fn every_preset_fits_a_workspace_with_a_long_path() {
             .build()
             .unwrap()
             .denies(sh("echo x > .git/config"), Rule);
+    }
+}
+
+#[test]
+fn the_folders_above_the_workspace_exempt_nothing_in_it() {
+    for workspace in
+        ["/tmp/app", "/srv/build/app", "/srv/.claude/worktrees/app", "/srv/node_modules/fixtures/app"]
+    {
+        let authz = extending("claude-code", "").workspace(workspace).build().unwrap();
+        each_line("rm -rf src\necho x > .mcp.json").for_each(|call| authz.asks(call, Rule));
+        authz.denies(sh("echo x > .git/hooks/pre-commit"), Rule);
+        authz.asks(sh("cat .env && git fetch"), Flow);
     }
 }
 

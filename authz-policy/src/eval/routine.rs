@@ -31,37 +31,47 @@ pub(super) fn is_routine(call: &Call<'_>, used: &CapabilityUse<'_>) -> bool {
 }
 
 fn is_grave(word: &Word) -> bool {
-    let text = word.text().to_ascii_lowercase();
-    if !word.text().starts_with('-') {
-        return is_grave_operand(&text);
-    }
+    let text = word.text();
     match text.split_once('=') {
+        _ if !text.starts_with('-') => is_grave_operand(text),
+        // One dash and a longer name is a setting, as in `-DCMAKE_BUILD_TYPE=Release`.
+        Some((option, _)) if !option.starts_with("--") && option.len() > 2 => false,
         Some((option, value)) => {
+            let value = value.to_ascii_lowercase();
             option.starts_with("--") && is_grave_option(option)
-                || is_listed(GRAVE, value)
-                || is_listed(GRAVE_OPERANDS, value)
+                || is_listed(GRAVE, &value)
+                || is_listed(GRAVE_OPERANDS, &value)
         }
-        // `-C` is no `-c`.
-        None => is_grave_option(word.text()),
+        None => is_grave_option(text),
     }
 }
 
 fn is_grave_option(option: &str) -> bool {
-    is_listed(GRAVE_OPTIONS, option) || parts(option).any(|part| is_listed(GRAVE, part))
+    is_listed(GRAVE_OPTIONS, option) || parts(option).iter().any(|part| is_listed(GRAVE, part))
 }
 
 /// Of a sentence, such as an SQL statement, the first word counts, and of a path, the file's name.
 fn is_grave_operand(operand: &str) -> bool {
     let first = operand.split_whitespace().next().unwrap_or_default();
-    let name: Vec<_> = parts(first.rsplit('/').next().unwrap_or_default()).collect();
-    let is_test_file = first.contains('.') && name.iter().any(|part| matches!(*part, "test" | "spec"));
+    let name = parts(first.rsplit('/').next().unwrap_or_default());
+    let is_test_file = first.contains('.') && name.iter().any(|part| part == "test" || part == "spec");
     !is_test_file
         && name.len() <= MAX_PARTS + usize::from(first.contains('.'))
         && name.iter().any(|part| is_listed(GRAVE, part) || is_listed(GRAVE_OPERANDS, part))
 }
 
-fn parts(word: &str) -> impl Iterator<Item = &str> {
-    word.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty())
+/// `upload` and `archives`, for `uploadArchives` or `upload-archives`.
+fn parts(word: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(word.len());
+    let mut previous = ' ';
+    for c in word.chars() {
+        if c.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
+        previous = c;
+    }
+    spaced.split_whitespace().map(String::from).collect()
 }
 
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
