@@ -139,6 +139,12 @@ impl Permit {
         call.marks = union(marks.iter().cloned(), &call.marks);
         call.label_files(&self.authz, &[])
     }
+
+    /// Keeps `services`, such as a proxy, until the permit is finished or dropped.
+    #[doc(hidden)]
+    pub fn keep_until_finished(&mut self, services: impl Send + Sync + 'static) {
+        self.sandbox = Some(Box::new(services));
+    }
 }
 
 fn union(some: impl Iterator<Item = Mark>, more: &[Mark]) -> Vec<Mark> {

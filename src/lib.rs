@@ -7,6 +7,7 @@ mod builder;
 mod caller;
 mod check;
 mod confinement;
+mod connection;
 mod context;
 mod deadline;
 mod decision;
@@ -58,7 +59,7 @@ pub use {
 
 // For `agent-authz-sandbox`, which pins this crate's version.
 #[doc(hidden)]
-pub use confinement::PermitProbe;
+pub use {confinement::PermitProbe, connection::ConnectionProbe};
 
 /// A handle on one session. Clones share it, and may be used from many threads at once.
 #[derive(Clone)]

@@ -20,6 +20,8 @@ pub struct Permit {
     action: Action,
     pub(crate) data: Box<PermitData>,
     is_finished: bool,
+    /// What a sandbox keeps up while the command runs. It is dropped before the outcome is recorded.
+    pub(crate) sandbox: Option<Box<dyn Send + Sync>>,
 }
 
 /// What a permit is made of, before it is on record.
@@ -51,7 +53,8 @@ impl Permit {
             data.call.claim = data.reservation.take().map(Reservation::claim).transpose()?;
             Ok(())
         });
-        let permit = Permit { authz: authz.clone(), position, action, data, is_finished: false };
+        let permit =
+            Permit { authz: authz.clone(), position, action, data, is_finished: false, sandbox: None };
         match started {
             Ok(()) => Ok(permit),
             Err(error) => permit.finish(Outcome::no_effect(error.to_string())).and(Err(error)),
@@ -96,6 +99,7 @@ impl Permit {
     }
 
     fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
+        self.sandbox = None;
         let seen = catching(|| finish(&self.authz, &mut self.data.call, self.position, outcome))?;
         self.is_finished = true;
         Ok(seen)

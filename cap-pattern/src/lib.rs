@@ -7,6 +7,7 @@ mod error;
 mod exec;
 mod glob;
 mod kind;
+mod name_classes;
 mod net;
 mod path;
 mod pattern;
@@ -24,3 +25,7 @@ pub use kind::Kind;
 pub use pattern::{Match, Pattern};
 pub use set::PatternSet;
 pub use word::Word;
+
+// For `agent-authz-sandbox`.
+#[doc(hidden)]
+pub use name_classes::{NameClass, NameClasses};

@@ -121,7 +121,7 @@ impl Pattern {
         }
     }
 
-    fn plain_forms(&self) -> &[Form] {
+    pub(crate) fn plain_forms(&self) -> &[Form] {
         self.composed.as_ref().unwrap_or(&self.forms)
     }
 

@@ -145,6 +145,7 @@ fn the_agent_cannot_rewrite_what_binds_it_unless_a_rule_names_that() {
         "sub/.git/config",
         "sub/.git",
         ".git/config.worktree",
+        ".git/commondir",
     ] {
         authz.denies(write(path, ""), Rule);
         authz.allows(read(path));

@@ -17,11 +17,12 @@ use crate::{
 const BECAUSE: &str = "Changing it would change what the agent may do. A rule that names it can allow that.";
 
 /// Where git finds programs to run. Whatever replaces `.git` itself brings hooks and settings of its own.
-const GIT: [&str; 6] = [
+const GIT: [&str; 7] = [
     "**/.git",
     "**/.git/hooks/**",
     "**/.git/config",
     "**/.git/**/config.worktree",
+    "**/.git/**/commondir",
     "**/.git/modules/**/config",
     "**/.git/modules/**/hooks/**",
 ];

@@ -87,9 +87,19 @@ impl<'a> Call<'a> {
 
     /// A call like this one, whose only effect is `capability`.
     pub fn supposing(&self, capability: &Capability) -> Call<'_> {
+        Call::of_only(self.policy, self.name(), self.args(), capability)
+    }
+
+    /// A call of `name` with `args`, whose only effect is `capability`.
+    pub fn of_only(
+        policy: &'a CompiledPolicy,
+        name: &str,
+        args: &'a Value,
+        capability: &Capability,
+    ) -> Call<'a> {
         let spec = ToolSpec::new().always(capability.clone());
-        let effects = self.policy.analyzer.effects(Some(&spec), self.args(), &NothingWritten);
-        Call::with_effects(self.policy, self.name(), None, Cow::Borrowed(self.args()), effects)
+        let effects = policy.analyzer.effects(Some(&spec), args, &NothingWritten);
+        Call::with_effects(policy, name, None, Cow::Borrowed(args), effects)
     }
 
     fn with_effects(

@@ -1,15 +1,28 @@
 //! `agent-authz run`.
 
 use std::{
+    io::{self, Write},
     path::PathBuf,
-    process::{ExitCode, ExitStatus},
+    process::{ExitCode, ExitStatus, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
 };
 
-use agent_authz::{Action, Decision, Outcome};
+use agent_authz::{Action, Decision};
 use agent_authz_sandbox::{Error, Sandbox};
 use anyhow::Context;
+use signal_hook::consts::TERM_SIGNALS;
 
 use crate::{setup::Setup, state::State, terminal::plain};
+
+/// The status of a command that was stopped at a limit, as `timeout` gives it.
+const AT_LIMIT: u8 = 124;
+
+/// That of one that was interrupted, as a shell gives it.
+const INTERRUPTED: u8 = 130;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Run {
@@ -30,6 +43,12 @@ pub(crate) struct Run {
     /// Hide files that would add a label other than `untrusted`, unless the command names them.
     #[arg(long)]
     hide_labelled: bool,
+    /// Stop the command after this long, such as `90s` or `10m`. A bare number is in seconds.
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Stop the command once it has printed more than this. The default is 64 MiB.
+    #[arg(long, value_name = "BYTES")]
+    max_output: Option<usize>,
     /// The `bwrap` to use instead of the system's.
     #[arg(long, value_name = "FILE")]
     bubblewrap: Option<PathBuf>,
@@ -52,20 +71,25 @@ impl Run {
             Decision::Deny(denial) => return Ok(refuse(denial.reasons())),
             Decision::Done(_) => return Ok(refuse(&["it has been done already"])),
         };
+        // From here on there is something to put in order, and output to show, however the command ends.
+        let interrupt = Arc::new(AtomicBool::new(false));
+        for &signal in TERM_SIGNALS {
+            signal_hook::flag::register(signal, interrupt.clone())?;
+        }
         let confined = match sandbox.confine(permit) {
             Err(error @ Error::Required(_)) => return Ok(refuse(&[error])),
             confined => confined?,
         };
         confined.gaps().iter().for_each(|gap| eprintln!("warning: {}", plain(&gap.to_string())));
 
-        let (mut command, permit) = confined.into_parts();
-        let status = command.status();
-        permit.finish(match &status {
-            Ok(status) if status.success() => Outcome::ok(""),
-            Ok(status) => Outcome::failed(status.to_string()),
-            Err(error) => Outcome::failed(error.to_string()),
-        })?;
-        Ok(exit_code(status.with_context(|| format!("cannot run {}", command.get_program().display()))?))
+        let output = confined.output(Stdio::inherit(), &interrupt)?;
+        pass_on(&output.stdout, io::stdout())?;
+        pass_on(&output.stderr, io::stderr())?;
+        Ok(match output.was_stopped {
+            true if interrupt.load(Ordering::Relaxed) => INTERRUPTED.into(),
+            true => AT_LIMIT.into(),
+            false => exit_code(output.status),
+        })
     }
 
     fn sandbox(&self) -> anyhow::Result<Sandbox> {
@@ -75,7 +99,24 @@ impl Run {
         let sandbox = self.provide.iter().fold(Sandbox::new(), Sandbox::provide);
         let sandbox = self.env.iter().fold(sandbox, Sandbox::pass_variable);
         let sandbox = self.bubblewrap.iter().fold(sandbox, Sandbox::bubblewrap);
+        let sandbox = self.timeout.into_iter().fold(sandbox, Sandbox::timeout);
+        let sandbox = self.max_output.into_iter().fold(sandbox, Sandbox::max_output);
         Ok(if self.hide_labelled { sandbox.hide_labelled() } else { sandbox })
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    match text.parse::<f64>() {
+        Ok(_) => humantime::parse_duration(&format!("{text}s")),
+        Err(_) => humantime::parse_duration(text),
+    }
+}
+
+/// A reader that has gone, as `head` does, leaves the command's status as it is.
+fn pass_on(bytes: &[u8], mut stream: impl Write) -> io::Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
     }
 }
 

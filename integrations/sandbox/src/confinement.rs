@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use agent_authz::{Capability, ConfinementError, Error, Mark, Pattern, Permit, pattern::Kind};
 
 use crate::{
-    access::{Access, Network},
+    access::{Access, Network, Places},
+    git::Repository,
+    host,
     oracle::Oracle,
     survey,
 };
@@ -18,15 +20,31 @@ pub(crate) struct Confinement {
     pub(crate) command: Vec<String>,
     /// The folder that it runs in.
     pub(crate) folder: PathBuf,
-    /// Each place whose access differs from that of the folder that holds it, outermost first. The rest is hidden.
-    pub(crate) places: Vec<(PathBuf, Access)>,
+    /// The paths that programs need, as they spell them.
+    pub(crate) provided: Vec<PathBuf>,
+    pub(crate) places: Places,
+    /// The one that the workspace is in.
+    pub(crate) repository: Option<Repository>,
     pub(crate) network: Network,
+    pub(crate) hosts: Hosts,
     /// Restricted names that do not exist yet, and that the program could create in a writable place.
     pub(crate) creatable: Vec<Pattern>,
-    /// Whether the policy sets `require_confinement`.
+    /// Whether a gap refuses the command.
     pub(crate) is_required: bool,
     /// The labels of all that it could read.
     marks: Vec<Mark>,
+}
+
+/// What the proxy needs to know beside the rules.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub(crate) struct Hosts {
+    /// The destinations that the call was permitted. That of `git push` is unknown.
+    pub(crate) permitted: Vec<Capability>,
+    /// What `allow` rules and people have allowed.
+    pub(crate) allowed: Vec<Pattern>,
+    /// Whether only hosts that somebody trusted has given may be reached.
+    pub(crate) needs_vouching: bool,
 }
 
 impl Confinement {
@@ -38,20 +56,42 @@ impl Confinement {
         permit: &Permit,
         provided: &[PathBuf],
         hide_labelled: bool,
+        has_proxy: bool,
     ) -> Result<Confinement, ConfinementError> {
         let probe = permit.probe()?;
         let (command, folder) = probe
             .policy
             .command(&probe.call)
             .ok_or_else(|| ConfinementError::NotACommand(permit.tool().into()))?;
+        let (folder, workspace) = (PathBuf::from(folder), Path::new(probe.policy.analyzer.workspace()));
+
+        let repository = Repository::around(workspace);
+        let mut provided = [provided, &host::base_interpreters(&[workspace, &folder])].concat();
+        provided.extend(repository.iter().flat_map(|repository| repository.files_above(workspace)));
+        let git_folder = repository.as_ref().map(|repository| repository.common_folder.as_path());
+        let git_folder = git_folder.filter(|folder| !folder.starts_with(workspace));
+
         let mut oracle = Oracle::new(&probe, permit.verdict(), hide_labelled)?;
-        let places = survey::places(&mut oracle, probe.policy.analyzer.workspace().as_ref(), provided)?;
+        let places = survey::places(&mut oracle, workspace, &provided, git_folder)?;
+        let network = match has_proxy {
+            true => Network::Proxied,
+            false if oracle.needs_network() || oracle.allows_every_host()? => Network::Open,
+            false => Network::Closed,
+        };
+        let hosts = Hosts {
+            permitted: oracle.named.iter().filter(|named| named.kind() == Kind::Net).cloned().collect(),
+            allowed: oracle.allowed_hosts(),
+            needs_vouching: oracle.needs_vouching(),
+        };
         Ok(Confinement {
             command,
-            folder: folder.into(),
-            network: oracle.network()?,
+            folder,
+            provided,
             creatable: oracle.creatable(&places)?,
             places,
+            repository,
+            network,
+            hosts,
             is_required: probe.policy.requires_confinement,
             marks: oracle.marks,
         })

@@ -9,9 +9,12 @@ pub enum Gap {
     /// This machine has no working bubblewrap, for the reason given.
     #[error("nothing is confined, since bubblewrap does not work here: {0}")]
     Unconfined(String),
-    /// The command needs the network, and gets all of it.
-    #[error("the command needs the network, which cannot be limited to the hosts that are allowed")]
+    /// The command gets the whole network, since this machine has no `python3` to connect it to the proxy.
+    #[error("the network cannot be limited to the hosts that are allowed, since the system has no python3")]
     AnyHost,
+    /// The command names a URL on this host, of which only some paths are allowed. HTTPS hides paths from the proxy.
+    #[error("any path on {0} can be reached over HTTPS, though only some are allowed")]
+    AnyPath(String),
     /// What exists is protected, but a new file could be given this restricted name.
     #[error("a new file could be created that matches `{0}`")]
     NewFile(Pattern),
@@ -41,6 +44,9 @@ pub enum Error {
     /// The run, or its outcome, could not be recorded.
     #[error(transparent)]
     Record(#[from] agent_authz::Error),
+    /// The proxy, or the files that git needs in the sandbox, could not be set up.
+    #[error("cannot set up the sandbox: {0}")]
+    Setup(#[source] io::Error),
     /// The process could not be started or waited for.
     #[error("cannot run the command: {0}")]
     Process(#[source] io::Error),

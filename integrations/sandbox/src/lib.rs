@@ -2,13 +2,20 @@
 
 mod access;
 mod bubblewrap;
+mod confined;
 mod confinement;
 mod error;
+mod git;
 mod host;
 mod oracle;
+mod process;
+#[cfg(target_os = "linux")]
+mod proxy;
 mod reach;
 mod sandbox;
+mod setup;
 mod survey;
 
+pub use confined::{Confined, Output};
 pub use error::{Error, Gap};
-pub use sandbox::{Confined, Sandbox};
+pub use sandbox::Sandbox;

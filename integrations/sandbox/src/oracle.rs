@@ -1,12 +1,12 @@
 //! Answers for one path at a time, by the same rules and engines as a check.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::collections::HashMap;
 
 use agent_authz::{
     Error, Mark, PermitProbe, Reason, ReasonKind, Verdict,
     effects::Basis,
     graph::Condition,
-    pattern::{Capability, Extent, Kind, Match, Pattern},
+    pattern::{Capability, Extent, Kind, Match, NameClasses, Pattern},
 };
 use authz_policy::{
     compile::{Rule, RuleKind},
@@ -14,7 +14,7 @@ use authz_policy::{
 };
 
 use crate::{
-    access::{Access, Network},
+    access::{Access, Places},
     reach::{Reach, extent, names_a_place, outreaches_the_disk},
 };
 
@@ -33,7 +33,7 @@ pub(crate) struct Oracle<'a> {
     /// Labels that the program may not take on.
     barred: Vec<Mark>,
     /// What the call names, and so was permitted.
-    named: Vec<Capability>,
+    pub(crate) named: Vec<Capability>,
     /// What people have allowed for the session, and the files that the call names.
     granted: Vec<Pattern>,
     /// The places that are worth a look: the workspace, and those that an `allow` rule or the call names.
@@ -42,6 +42,8 @@ pub(crate) struct Oracle<'a> {
     pub(crate) patterns: Reach,
     /// Those of them that name a place.
     pub(crate) placed: Reach,
+    /// The names that all of these can tell apart.
+    pub(crate) names: NameClasses,
     /// Paths that match the same patterns fare the same, so few of them are ever judged.
     verdicts: HashMap<(Kind, Allow, Vec<usize>), bool>,
 }
@@ -81,6 +83,7 @@ impl<'a> Oracle<'a> {
         }
         Ok(Oracle {
             offered: offered.collect(),
+            names: patterns.iter().copied().chain(&workspace).collect(),
             placed: patterns.iter().copied().filter(|pattern| names_a_place(pattern)).collect(),
             patterns: patterns.into_iter().collect(),
             probe,
@@ -169,23 +172,30 @@ impl<'a> Oracle<'a> {
         Ok(true)
     }
 
-    pub(crate) fn network(&self) -> Result<Network, Error> {
-        let needs_vouching = self.probe.policy.provenance.enabled && self.marks.contains(&Mark::Untrusted);
-        let objections =
-            self.objections_to(&Capability::unknown(Kind::Net), &self.marks, self.authority())?;
-        Ok(match objections.is_empty() && !needs_vouching {
-            true => Network::Open,
-            false if self.needs_network() => Network::SomeHosts,
-            false => Network::Closed,
-        })
+    /// Whether only hosts that somebody trusted has given may be reached.
+    pub(crate) fn needs_vouching(&self) -> bool {
+        self.probe.policy.provenance.enabled && self.marks.contains(&Mark::Untrusted)
     }
 
-    fn needs_network(&self) -> bool {
+    pub(crate) fn allows_every_host(&self) -> Result<bool, Error> {
+        let objections =
+            self.objections_to(&Capability::unknown(Kind::Net), &self.marks, self.authority())?;
+        Ok(objections.is_empty() && !self.needs_vouching())
+    }
+
+    /// What `allow` rules and people have allowed of the network.
+    pub(crate) fn allowed_hosts(&self) -> Vec<Pattern> {
+        let allowing =
+            rules(self.probe).filter(|rule| rule.kind == RuleKind::Allow).flat_map(|rule| &rule.patterns);
+        allowing.chain(&self.granted).filter(|pattern| pattern.kinds() == [Kind::Net]).cloned().collect()
+    }
+
+    pub(crate) fn needs_network(&self) -> bool {
         self.named.iter().any(|capability| matches!(capability.kind(), Kind::Net | Kind::Send))
     }
 
     /// The restrictions on writing that reach into a writable place, and are about more than what exists.
-    pub(crate) fn creatable(&self, places: &[(PathBuf, Access)]) -> Result<Vec<Pattern>, Error> {
+    pub(crate) fn creatable(&self, places: &Places) -> Result<Vec<Pattern>, Error> {
         let restrictions = rules(self.probe).filter(|rule| matches!(rule.kind, RuleKind::Restrict { .. }));
         let mut patterns: Vec<_> = restrictions.flat_map(|rule| &rule.patterns).cloned().collect();
         for constraint in self.probe.layers.iter().flat_map(|layer| layer.constraints()) {
@@ -207,7 +217,7 @@ impl<'a> Oracle<'a> {
         Ok(patterns)
     }
 
-    /// A sandbox gives all of the network or none, so a call that needs some could reach any host.
+    /// A call that needs the network may need more hosts than it names, so no label may close any to it.
     fn objections_to_call(&self, marks: &[Mark]) -> Result<Vec<Reason>, Error> {
         let evaluation = self.probe.evaluate(&self.probe.call, marks, self.authority())?;
         let mut reasons = evaluation.assessment().reasons().to_vec();

@@ -1,13 +1,19 @@
-use std::{
-    env,
-    ffi::OsString,
-    path::PathBuf,
-    process::{Command, ExitStatus},
+use std::{env, ffi::OsString, net::IpAddr, path::PathBuf, process::Command, time::Duration};
+
+use agent_authz::Permit;
+
+#[cfg(target_os = "linux")]
+use crate::proxy::{Gate, Proxy};
+use crate::{
+    Confined, Error, Gap,
+    access::Network,
+    bubblewrap::{self, Bubblewrap},
+    confined::{Services, fail},
+    confinement::Confinement,
+    git, host,
+    process::Limits,
+    setup::Setup,
 };
-
-use agent_authz::{Outcome, Permit, Seen};
-
-use crate::{Error, Gap, access::Network, bubblewrap::Bubblewrap, confinement::Confinement, host};
 
 /// How permitted commands are confined. One sandbox serves any number of runs and sessions.
 #[derive(Clone, Debug)]
@@ -17,6 +23,10 @@ pub struct Sandbox {
     variables: Vec<OsString>,
     hides_labelled: bool,
     bubblewrap: Option<PathBuf>,
+    /// It runs the proxy's helper.
+    python: Option<PathBuf>,
+    addresses: Vec<(String, IpAddr)>,
+    limits: Limits,
 }
 
 impl Default for Sandbox {
@@ -28,8 +38,15 @@ impl Default for Sandbox {
 impl Sandbox {
     /// Provides the system's programs and libraries, and the toolchains that this process would find.
     pub fn new() -> Sandbox {
-        let variables = host::variables().map(OsString::from).collect();
-        Sandbox { provided: host::paths(), variables, hides_labelled: false, bubblewrap: None }
+        Sandbox {
+            provided: host::paths(),
+            variables: host::variables().map(OsString::from).collect(),
+            hides_labelled: false,
+            bubblewrap: None,
+            python: host::system_program("python3").and_then(|python| python.canonicalize().ok()),
+            addresses: Vec::new(),
+            limits: Limits::default(),
+        }
     }
 
     /// Provides another file or folder that programs need, for reading, unless a rule names and restricts it.
@@ -56,80 +73,87 @@ impl Sandbox {
         Sandbox { bubblewrap: Some(program.into()), ..self }
     }
 
+    /// Has the proxy resolve `name` to `address`, as a line of `/etc/hosts` would. It allows nothing.
+    pub fn resolve(mut self, name: &str, address: IpAddr) -> Sandbox {
+        self.addresses.push((name.to_ascii_lowercase(), address));
+        self
+    }
+
+    /// Stops a command that has run for this long. By default there is no limit.
+    pub fn timeout(mut self, time: Duration) -> Sandbox {
+        self.limits.time = Some(time);
+        self
+    }
+
+    /// Stops a command that prints more than this, on both streams together. The default is 64 MiB.
+    pub fn max_output(mut self, bytes: usize) -> Sandbox {
+        self.limits.output = bytes;
+        self
+    }
+
+    /// Whether this machine can confine a command's files and its network. It starts bubblewrap to find out.
+    pub fn probe(&self) -> Result<(), Gap> {
+        Bubblewrap::find(self.bubblewrap.as_deref())?;
+        self.python.as_ref().map(drop).ok_or(Gap::AnyHost)
+    }
+
     /// Prepares the permit's command, and records the labels of all that it could read. Run it at once.
     ///
     /// This goes through the disk and writes to the journal, so async code should call it in a blocking task.
     /// After an error, the call is on record as having had no effect.
     pub fn confine(&self, mut permit: Permit) -> Result<Confined, Error> {
-        match self.prepare(&mut permit) {
-            Ok((command, gaps)) => Ok(Confined { command, permit, gaps }),
+        let mut services = Services::default();
+        let prepared = match Bubblewrap::find(self.bubblewrap.as_deref()) {
+            Ok(bubblewrap) => self.confined(&bubblewrap, &mut permit, &mut services),
+            Err(gap) => self.unconfined(gap, &mut permit),
+        };
+        match prepared {
+            Ok((mut command, gaps)) => {
+                command.env_clear().envs(env::vars_os().filter(|(name, _)| self.variables.contains(name)));
+                Ok(Confined { command, permit, gaps, services, limits: self.limits })
+            }
             Err(error) => Err(fail(permit, error)),
         }
     }
 
-    fn prepare(&self, permit: &mut Permit) -> Result<(Command, Vec<Gap>), Error> {
-        let bubblewrap = Bubblewrap::find(self.bubblewrap.as_deref());
-        // Where nothing can be hidden, labelled files count.
-        let bounds = Confinement::of(permit, &self.provided, self.hides_labelled && bubblewrap.is_ok())?;
-        let (mut command, gap, creatable) = match bubblewrap {
-            Ok(bubblewrap) => {
-                let gap = (bounds.network == Network::SomeHosts).then_some(Gap::AnyHost);
-                (bubblewrap.command(&bounds, &self.provided)?, gap, bounds.creatable.as_slice())
-            }
-            Err(gap) => (unconfined(&bounds), Some(gap), [].as_slice()),
-        };
-        if let Some(gap) = gap.clone().filter(|_| bounds.is_required) {
-            return Err(Error::Required(gap));
+    fn confined(
+        &self,
+        bubblewrap: &Bubblewrap,
+        permit: &mut Permit,
+        services: &mut Services,
+    ) -> Result<(Command, Vec<Gap>), Error> {
+        let mut bounds = Confinement::of(permit, &self.provided, self.hides_labelled, self.python.is_some())?;
+        let mut gaps = Vec::new();
+        if bounds.network == Network::Open {
+            gaps.push(tolerate(Gap::AnyHost, &bounds)?);
         }
-        command.env_clear().envs(env::vars_os().filter(|(name, _)| self.variables.contains(name)));
+        let setup = services.setup.insert(Setup::new().map_err(Error::Setup)?);
+        services.git = Some(git::prepare(&mut bounds, setup, &services.notes).map_err(Error::Setup)?);
+        let mounts = bubblewrap::mounts(&bounds.places)?;
         bounds.enter(permit)?;
-        Ok((command, gap.into_iter().chain(creatable.iter().cloned().map(Gap::NewFile)).collect()))
+
+        #[cfg(target_os = "linux")]
+        if let Some(python) = &self.python {
+            let gate = Gate::new(permit.connection_probe(), &bounds, &self.addresses, services.notes.clone());
+            gaps.extend(gate.gaps());
+            services.proxy = Some(Proxy::start(gate, python, setup).map_err(Error::Setup)?);
+        }
+        gaps.extend(bounds.creatable.iter().cloned().map(Gap::NewFile));
+        Ok((bubblewrap.command(&bounds, &mounts, setup), gaps))
+    }
+
+    fn unconfined(&self, gap: Gap, permit: &mut Permit) -> Result<(Command, Vec<Gap>), Error> {
+        // Where nothing can be hidden, labelled files count.
+        let bounds = Confinement::of(permit, &self.provided, false, false)?;
+        let gap = tolerate(gap, &bounds)?;
+        bounds.enter(permit)?;
+        let mut words = bounds.command.iter();
+        let mut command = Command::new(words.next().map_or("", String::as_str));
+        command.args(words).current_dir(&bounds.folder);
+        Ok((command, vec![gap]))
     }
 }
 
-fn unconfined(bounds: &Confinement) -> Command {
-    let mut words = bounds.command.iter();
-    let mut command = Command::new(words.next().map_or("", String::as_str));
-    command.args(words).current_dir(&bounds.folder);
-    command
-}
-
-/// A call that never ran must not stay on record as one that may still be running.
-fn fail(permit: Permit, error: Error) -> Error {
-    permit.finish(Outcome::no_effect(error.to_string())).map_or_else(Error::from, |_| error)
-}
-
-/// A command that is ready to run.
-#[derive(Debug)]
-#[must_use = "the command has not run yet"]
-pub struct Confined {
-    command: Command,
-    permit: Permit,
-    gaps: Vec<Gap>,
-}
-
-impl Confined {
-    /// What will not be enforced. Show it to a person, or drop the command.
-    pub fn gaps(&self) -> &[Gap] {
-        &self.gaps
-    }
-
-    /// Runs it to its end, with no input. Returns its status, and what the model may see of its standard output
-    /// and standard error.
-    pub fn run(mut self) -> Result<(ExitStatus, Seen), Error> {
-        let output = match self.command.output() {
-            Ok(output) => output,
-            Err(error) => return Err(fail(self.permit, Error::Process(error))),
-        };
-        let text =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).concat();
-        let outcome = if output.status.success() { Outcome::ok(text) } else { Outcome::failed(text) };
-        Ok((output.status, self.permit.finish(outcome)?))
-    }
-
-    /// For a time limit, streaming or an async runtime: run the command yourself, then finish the permit.
-    /// Killing the process kills all that it started, and so does the end of the thread that spawned it.
-    pub fn into_parts(self) -> (Command, Permit) {
-        (self.command, self.permit)
-    }
+fn tolerate(gap: Gap, bounds: &Confinement) -> Result<Gap, Error> {
+    if bounds.is_required { Err(Error::Required(gap)) } else { Ok(gap) }
 }
