@@ -91,7 +91,7 @@ impl Authorizer {
         drop(transaction);
         self.session.discard(&vault_name(hash));
         let action = Action { tool, args, cwd, repeats: None };
-        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false })
+        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false, sandbox: None })
     }
 
     fn hash_of(&self, ticket: &Ticket) -> authz_provenance::Fingerprint {
