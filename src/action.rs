@@ -19,12 +19,20 @@ pub struct Action {
     pub(crate) cwd: Option<String>,
     /// The finished at-most-once effect that it deliberately repeats.
     pub(crate) repeats: Option<LineageId>,
+    pub(crate) is_confined: bool,
 }
 
 impl Action {
     /// A call of `tool`. `args` is a JSON object.
     pub fn new(tool: impl AsRef<str>, args: Value) -> Action {
-        Action { tool: tool.as_ref().into(), args, cwd: None, repeats: None }
+        Action { tool: tool.as_ref().into(), args, cwd: None, repeats: None, is_confined: false }
+    }
+
+    /// Says that this command can run in the sandbox. Under `allow_if_confined`, unknown programs and code that is
+    /// not understood then need no approval, and the permit [needs confinement](crate::Permit::needs_confinement).
+    #[must_use]
+    pub fn confined(self) -> Action {
+        Action { is_confined: true, ..self }
     }
 
     /// The folder that the call runs in, and that its relative paths start from. By default, the workspace.

@@ -96,6 +96,14 @@ impl PermitProbe<'_> {
     }
 }
 
+impl Authorizer {
+    /// Whether the policy sets `allow_if_confined`, so that it is worth finding out if the sandbox works.
+    #[doc(hidden)]
+    pub fn allows_if_confined(&self) -> bool {
+        self.policy().allows_if_confined
+    }
+}
+
 impl Permit {
     /// For a sandbox.
     #[doc(hidden)]
@@ -139,6 +147,7 @@ impl Permit {
             reasons: vec![description],
             ..NewEntry::of("confine", vec![Change::Observed(marks.into())])
         })?;
+        self.data.needs_confinement = false;
         let call = &mut self.data.call;
         call.reads.extend(reads);
         call.writes.extend(writes);

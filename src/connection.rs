@@ -3,7 +3,7 @@
 use authz_policy::{
     Reason, ReasonKind, Verdict,
     compile::CompiledPolicy,
-    eval::{Call, SessionView, evaluate_rules},
+    eval::{Authority, Call, SessionView, evaluate_rules},
 };
 use authz_session::NewEntry;
 use cap_pattern::Capability;
@@ -59,7 +59,9 @@ impl ConnectionProbe {
         if let Some(reason) = self.authz.why_stopped(&state.delegation.tokens) {
             return Ok(vec![reason]);
         }
-        let view = state.view(caller.authority(&state), caller.spender(session, &state));
+        let lasting = &self.authz.lasting_rules(&state);
+        let view =
+            state.view(Authority { lasting, ..caller.authority(&state) }, caller.spender(session, &state));
         let call = Call::of_only(self.policy(), &self.tool, &self.args, destination);
         let evaluation = evaluate_rules(self.policy(), &call, &SessionView { added_labels: &labels, ..view });
 

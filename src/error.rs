@@ -25,6 +25,9 @@ pub enum Error {
     /// No detached permit waits for this ticket.
     #[error("no permit of this session waits for that ticket: it is wrong, or was used already")]
     UnknownTicket,
+    /// A permit that [needs confinement](crate::Permit::needs_confinement) was finished without the sandbox.
+    #[error("the command was allowed only to run confined, and did not go through the sandbox")]
+    NotConfined,
     /// No ask with this id waits for an answer.
     #[error("no such request is open in this session: it was answered already, or expired")]
     UnknownRequest,

@@ -33,6 +33,8 @@ pub(crate) struct PermitData {
     pub(crate) assessment: Assessment,
     /// In observe mode, whether the effect has happened already.
     pub(crate) is_retry: bool,
+    /// Whether it was allowed only to run confined, and has not entered a sandbox yet.
+    pub(crate) needs_confinement: bool,
     /// The arguments that were judged, if they are not the ones that were given.
     pub(crate) changed_args: Option<Value>,
     #[serde(skip)]
@@ -94,10 +96,20 @@ impl Permit {
         self.data.is_retry
     }
 
+    /// Whether the command was allowed only because it is to [run confined](Action::confined). Then give the permit to
+    /// the sandbox: to [`finish`](Self::finish) it with any output from elsewhere is an error.
+    pub fn needs_confinement(&self) -> bool {
+        self.data.needs_confinement
+    }
+
     /// Scans, labels and records the outcome, and returns what the model may see of it.
     ///
     /// After an error the model must see none of the output, since the session does not know of it.
     pub fn finish(mut self, outcome: Outcome) -> Result<Seen, Error> {
+        if self.needs_confinement() && !outcome.had_no_effect && !self.authz.runtime.options.observes_only {
+            // What it read is unknown, so its output has no true label.
+            return self.record(Outcome::failed("It did not run confined.")).and(Err(Error::NotConfined));
+        }
         self.record(outcome)
     }
 

@@ -90,7 +90,7 @@ impl Authorizer {
         }
         drop(transaction);
         self.session.discard(&vault_name(hash));
-        let action = Action { tool, args, cwd, repeats: None };
+        let action = Action { tool, args, cwd, repeats: None, is_confined: false };
         Ok(Permit { authz: self.clone(), position, action, data, is_finished: false, sandbox: None })
     }
 

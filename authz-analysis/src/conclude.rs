@@ -67,6 +67,9 @@ pub(crate) fn conclude<R: Replay>(
     let abstracted = abstract_model::model(&encoding, &witnesses);
     let obstacle = match abstracted.model.search(query.limits) {
         proof::Answer::Exhausted => return Ok(exhausted()),
+        _ if query.policy.allows_if_confined => {
+            "the model leaves out the calls that `allow_if_confined` lets pass".into()
+        }
         proof::Answer::Proved if query.is_task() => return Ok(Conclusion::Impossible),
         _ if !gaps.is_empty() => format!("the model cannot compare {}", gaps.join(", ")),
         proof::Answer::Proved => return Ok(Conclusion::Proved),

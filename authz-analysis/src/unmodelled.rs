@@ -45,6 +45,8 @@ pub(crate) fn parts(policy: &CompiledPolicy) -> Vec<Unmodelled<'_>> {
         clearance: _,
         watched_facts: _,
         said_facts: _,
+        // `conclude` proves nothing of a policy that sets it.
+        allows_if_confined: _,
         // These follow from the others.
         name: _,
         analyzer: _,

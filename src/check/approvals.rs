@@ -124,7 +124,8 @@ pub(super) fn load_ask(authz: &Authorizer, id: &str) -> Result<Option<(Action, O
     let what = "the request's arguments";
     let args = serde_json::from_slice(&authz.session.fetch(&vault_name(id), what)?)
         .map_err(|_| Error::Erased(what))?;
-    Ok(Some((Action { tool: ask.tool.clone(), args, cwd: ask.cwd.clone(), repeats: ask.repeats }, ask)))
+    let action = Action { cwd: ask.cwd.clone(), repeats: ask.repeats, ..Action::new(&ask.tool, args) };
+    Ok(Some((action, ask)))
 }
 
 pub(super) fn not_open() -> Reason {

@@ -26,6 +26,7 @@ pub(super) fn evaluate<'a>(prepared: &'a PreparedCall<'_>, state: &State) -> Eva
     )
     .screened(&session.screen, &written);
     call.repeats = action.repeats;
+    call.is_confined = action.is_confined;
 
     let mut added_labels = runtime.shared.known(|shared| shared.labels_of(&caller.realm, call.reads()));
     added_labels.extend_from_slice(&prepared.hook_labels);

@@ -37,6 +37,9 @@ pub(super) fn journal(
     };
     let (event, decided_by) = match consent {
         Some(consent) => ("resolve", consent.answer.decider()),
+        None if matches!(&decision.outcome, PendingOutcome::Allow(data) if data.needs_confinement) => {
+            ("check", "allow_if_confined")
+        }
         None => ("check", reasons.first().and_then(Reason::rule).unwrap_or("policy")),
     };
     Ok(transaction.append(NewEntry {

@@ -92,6 +92,7 @@ pub(super) fn reserve(
             let data = PermitData {
                 assessment: presentable(assessment, call.is_confidential),
                 is_retry: done.is_some(),
+                needs_confinement: evaluation.needs_confinement(),
                 changed_args: evaluated.call.changed_args().or(call.rewritten.as_ref()).cloned(),
                 reservation,
                 call: in_flight,

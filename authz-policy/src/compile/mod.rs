@@ -80,6 +80,7 @@ pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPoli
         labels_writes_by_session: layers
             .last(|file| file.label_writes)
             .is_none_or(|(_, by)| by == LabelWrites::Session),
+        allows_if_confined: layers.last(|file| file.allow_if_confined).is_some_and(|(_, set)| set),
         requires_confinement: layers.last(|file| file.require_confinement).is_some_and(|(_, set)| set),
     })
 }

@@ -47,6 +47,8 @@ pub struct CompiledPolicy {
     pub labels_writes_by_session: bool,
     /// Whether a command must be refused where it cannot be confined in full.
     pub requires_confinement: bool,
+    /// Whether unknown programs, and code that is not understood, are allowed if they run confined.
+    pub allows_if_confined: bool,
 }
 
 /// The labels that a session may read up to.

@@ -31,6 +31,10 @@ pub struct Call<'a> {
     pub(super) scanned: Assessment,
     /// The finished at-most-once effect that it deliberately repeats.
     pub repeats: Option<LineageId>,
+    /// Whether the embedding program would run it in the sandbox.
+    pub is_confined: bool,
+    /// Whether it only stands for something that a confined command might do.
+    pub(super) is_supposed: bool,
 }
 
 /// One capability of a call.
@@ -112,7 +116,7 @@ impl<'a> Call<'a> {
     ) -> Call<'a> {
         let spec = ToolSpec::new().always(capability.clone());
         let effects = policy.analyzer.effects(Some(&spec), args, &NothingWritten);
-        Call::with_effects(policy, name, None, Cow::Borrowed(args), effects)
+        Call { is_supposed: true, ..Call::with_effects(policy, name, None, Cow::Borrowed(args), effects) }
     }
 
     fn with_effects(
@@ -138,6 +142,8 @@ impl<'a> Call<'a> {
             scanned_labels: Vec::new(),
             scanned: Assessment::Allow,
             repeats: None,
+            is_confined: false,
+            is_supposed: false,
         };
         let is_effectful = call.uses().any(|used| call.changes_something(&used));
         call.is_effectful = is_effectful;

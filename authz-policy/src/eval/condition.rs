@@ -60,6 +60,8 @@ impl Test {
                 Some(earlier.any(|runner| any_covers(runners, runner.capability())))
             }
             Test::Exists(wanted) => Some(used.effect()?.exists()? == *wanted),
+            // Otherwise no file that a sandbox's program may write could be writable, since it could then be deleted.
+            Test::LosesWork(wanted) if call.is_supposed => Some(!wanted),
             Test::LosesWork(wanted) => Some(used.effect()?.loses_work() == *wanted),
             Test::Routine(wanted) => Some(is_routine(call, used) == *wanted),
             Test::ReadOnly(wanted) => Some(step()?.is_read_only() == *wanted),

@@ -8,6 +8,7 @@ use super::{
     budget::{self, Budget},
     call::Call,
     condition::EvalContext,
+    confined,
     facts::FactPlan,
     flows,
     labels::{self, CallLabels},
@@ -27,6 +28,7 @@ pub struct Evaluation {
     facts: FactPlan,
     provenance: Option<Box<(Vouching, Lookup)>>,
     budget: Option<Box<Budget>>,
+    needs_confinement: bool,
 }
 
 /// Judges a call. The same policy, call and session always give the same evaluation.
@@ -44,9 +46,14 @@ pub fn evaluate(policy: &CompiledPolicy, call: &Call<'_>, session: &SessionView<
         Ok(budget) => (Assessment::Allow, budget),
         Err(reason) => (Assessment::from(*reason), None),
     };
-    let assessment =
-        evaluation.assessment.and(in_scope).and(repetition(call)).and(affordable).and(call.scanned.clone());
-    evaluation.assessment = assessment.without_repeats().abridged();
+    let further = in_scope.and(repetition(call)).and(affordable).and(call.scanned.clone());
+    evaluation.needs_confinement = evaluation.assessment != Assessment::Allow
+        && further == Assessment::Allow
+        && confined::suffices(policy, &context, session, &evaluation.labels.own);
+    evaluation.assessment = match evaluation.needs_confinement {
+        true => Assessment::Allow,
+        false => evaluation.assessment.and(further).without_repeats().abridged(),
+    };
     Evaluation { provenance, budget, ..evaluation }
 }
 
@@ -62,7 +69,7 @@ pub fn evaluate_rules(policy: &CompiledPolicy, call: &Call<'_>, session: &Sessio
         .and(access::assess(policy, &context, &session.authority))
         .and(flows::within_clearance(policy, call, &labels.own))
         .and(flows::assess(policy, &context, session, &labels.own));
-    Evaluation { assessment, labels, facts, provenance: None, budget: None }
+    Evaluation { assessment, labels, facts, provenance: None, budget: None, needs_confinement: false }
 }
 
 /// A deliberate repeat of an at-most-once effect always asks.
@@ -76,6 +83,11 @@ impl Evaluation {
     /// The verdict, and the reasons for it.
     pub fn assessment(&self) -> &Assessment {
         &self.assessment
+    }
+
+    /// Whether the call is allowed only because it is to run confined.
+    pub fn needs_confinement(&self) -> bool {
+        self.needs_confinement
     }
 
     /// The labels that the call has of its own.

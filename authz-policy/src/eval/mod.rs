@@ -6,6 +6,7 @@ mod budget;
 mod call;
 mod command;
 mod condition;
+mod confined;
 mod engines;
 mod evaluate;
 mod facts;

@@ -55,6 +55,8 @@ pub(crate) struct File {
     pub(crate) clearance: Option<Located<List<Level>>>,
     /// Whether a command is refused where this machine cannot confine it in full.
     pub(crate) require_confinement: Option<bool>,
+    /// Whether unknown programs, and code that is not understood, are allowed if they run confined.
+    pub(crate) allow_if_confined: Option<bool>,
     /// Which labels a written file keeps: all of the `session`'s (if unset), or those of what the `call` reads.
     pub(crate) label_writes: Option<LabelWrites>,
     /// What each tool's arguments and results mean.

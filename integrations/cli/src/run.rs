@@ -12,11 +12,11 @@ use std::{
 };
 
 use agent_authz::{Action, Decision};
-use agent_authz_sandbox::{Error, Sandbox};
+use agent_authz_sandbox::{Error, Gap, Sandbox};
 use anyhow::Context;
 use signal_hook::consts::TERM_SIGNALS;
 
-use crate::{setup::Setup, state::State, terminal::plain};
+use crate::{hook::confine::take_permit, setup::Setup, state::State, terminal::plain};
 
 /// The status of a command that was stopped at a limit, as `timeout` gives it.
 const AT_LIMIT: u8 = 124;
@@ -27,7 +27,10 @@ const INTERRUPTED: u8 = 130;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Run {
     #[command(flatten)]
-    setup: Setup,
+    setup: Option<Setup>,
+    /// Run the call that a hook has permitted under this id, by the policy of its session.
+    #[arg(long, value_name = "ID", hide = true, requires = "session", conflicts_with = "policy")]
+    call: Option<String>,
     /// Keep the journal, and the labels of files, in this folder.
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
@@ -60,16 +63,16 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let sandbox = self.sandbox()?;
-        let mut builder = self.setup.builder()?.unattended();
-        if let Some(folder) = &self.state {
-            builder = State::open(folder)?.attach(builder)?;
-        }
-        let authz = self.session.iter().fold(builder, |builder, id| builder.session(id)).build()?;
-        let permit = match authz.check(Action::command(&self.command)) {
-            Decision::Allow(permit) => permit,
-            Decision::Ask(request) => return Ok(refuse(request.reasons())),
-            Decision::Deny(denial) => return Ok(refuse(denial.reasons())),
-            Decision::Done(_) => return Ok(refuse(&["it has been done already"])),
+        let permit = match (&self.call, &self.state, &self.session) {
+            (Some(call), Some(state), Some(session)) => {
+                take_permit(state, session, call, &self.command.join(" "))?
+            }
+            _ => match self.check(&sandbox)? {
+                Decision::Allow(permit) => permit,
+                Decision::Ask(request) => return Ok(refuse(request.reasons())),
+                Decision::Deny(denial) => return Ok(refuse(denial.reasons())),
+                Decision::Done(_) => return Ok(refuse(&["it has been done already"])),
+            },
         };
         // From here on there is something to put in order, and output to show, however the command ends.
         let interrupt = Arc::new(AtomicBool::new(false));
@@ -77,10 +80,14 @@ impl Run {
             signal_hook::flag::register(signal, interrupt.clone())?;
         }
         let confined = match sandbox.confine(permit) {
-            Err(error @ Error::Required(_)) => return Ok(refuse(&[error])),
+            Err(error @ (Error::Required(_) | Error::Needed(_))) => return Ok(refuse(&[error])),
             confined => confined?,
         };
-        confined.gaps().iter().for_each(|gap| eprintln!("warning: {}", plain(&gap.to_string())));
+        // After a hook, the reader is the model, which has no need of a list of names that it could misuse.
+        for gap in confined.gaps().iter().filter(|gap| self.call.is_none() || !matches!(gap, Gap::NewFile(_)))
+        {
+            eprintln!("warning: {}", plain(&gap.to_string()));
+        }
 
         let output = confined.output(Stdio::inherit(), &interrupt)?;
         pass_on(&output.stdout, io::stdout())?;
@@ -92,6 +99,18 @@ impl Run {
         })
     }
 
+    fn check(&self, sandbox: &Sandbox) -> anyhow::Result<Decision> {
+        let mut builder = self.setup.as_ref().context("name a policy with --policy")?.builder()?.unattended();
+        if let Some(folder) = &self.state {
+            builder = State::open(folder)?.attach(builder)?;
+        }
+        let authz = self.session.iter().fold(builder, |builder, id| builder.session(id)).build()?;
+        let action = Action::command(&self.command);
+        let can_confine = authz.allows_if_confined()
+            && sandbox.probe().inspect_err(|gap| eprintln!("warning: {}", plain(&gap.to_string()))).is_ok();
+        Ok(authz.check(if can_confine { action.confined() } else { action }))
+    }
+
     fn sandbox(&self) -> anyhow::Result<Sandbox> {
         for path in &self.provide {
             path.metadata().with_context(|| format!("cannot provide {}", path.display()))?;
@@ -101,7 +120,7 @@ impl Run {
         let sandbox = self.bubblewrap.iter().fold(sandbox, Sandbox::bubblewrap);
         let sandbox = self.timeout.into_iter().fold(sandbox, Sandbox::timeout);
         let sandbox = self.max_output.into_iter().fold(sandbox, Sandbox::max_output);
-        Ok(if self.hide_labelled { sandbox.hide_labelled() } else { sandbox })
+        Ok(if self.hide_labelled || self.call.is_some() { sandbox.hide_labelled() } else { sandbox })
     }
 }
 

@@ -8,7 +8,8 @@ use crate::{
     access::{Access, Network, Places},
     git::Repository,
     host,
-    oracle::Oracle,
+    oracle::{Allow, Oracle},
+    reach::NEW_NAME,
     survey,
 };
 
@@ -29,7 +30,7 @@ pub(crate) struct Confinement {
     pub(crate) hosts: Hosts,
     /// Restricted names that do not exist yet, and that the program could create in a writable place.
     pub(crate) creatable: Vec<Pattern>,
-    /// Whether a gap refuses the command.
+    /// Whether the policy sets `require_confinement`.
     pub(crate) is_required: bool,
     /// The labels of all that it could read.
     marks: Vec<Mark>,
@@ -72,6 +73,12 @@ impl Confinement {
         let git_folder = git_folder.filter(|folder| !folder.starts_with(workspace));
 
         let mut oracle = Oracle::new(&probe, permit.verdict(), hide_labelled)?;
+        for cache in host::caches() {
+            let any_file = Capability::file(Kind::FileRead, cache.join(NEW_NAME).to_string_lossy());
+            if oracle.offered.covers(&any_file) && oracle.allows(&any_file, Allow::Needed)? {
+                provided.push(cache);
+            }
+        }
         let places = survey::places(&mut oracle, workspace, &provided, git_folder)?;
         let network = match has_proxy {
             true => Network::Proxied,

@@ -27,6 +27,9 @@ pub enum Error {
     /// The policy demands what this machine cannot do.
     #[error("the policy sets `require_confinement`, but {0}")]
     Required(Gap),
+    /// The command was allowed only to run confined, which this machine cannot do.
+    #[error("the command is allowed only if it runs confined, but {0}")]
+    Needed(Gap),
     /// bubblewrap takes only so many mounts.
     #[error(
         "the policy singles out {places} files and folders, and the limit is {limit}: name whole folders"

@@ -43,6 +43,25 @@ const TOOLCHAINS: [(&str, &str, &[&str]); 4] = [
     ("RUSTUP_HOME", ".rustup", &["downloads", "settings.toml", "tmp", "toolchains", "update-hashes"]),
 ];
 
+/// Further toolchains and caches in the home folder. They may hold more than public packages, so they need an `allow`.
+const CACHES: [&str; 15] = [
+    ".bun/install",
+    ".cache/go-build",
+    ".cache/uv",
+    ".gradle/caches",
+    ".local/lib",
+    ".local/share/mise",
+    ".local/share/pnpm",
+    ".local/share/uv",
+    ".m2/repository",
+    ".nvm/versions",
+    ".pyenv",
+    ".rustup",
+    ".sdkman/candidates",
+    "go/pkg",
+    "/opt/homebrew",
+];
+
 /// What the programs in a `bin` folder keep beside it.
 const BESIDE_BIN: [&str; 5] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg"];
 
@@ -93,6 +112,11 @@ pub(crate) fn paths() -> Vec<PathBuf> {
     }
     paths.retain(|path| path.is_absolute());
     paths
+}
+
+/// Where a policy allows one of these, it counts as provided, and is not searched for names such as `*.pem`.
+pub(crate) fn caches() -> Vec<PathBuf> {
+    env::home_dir().map(|home| CACHES.map(|name| home.join(name)).into()).unwrap_or_default()
 }
 
 fn with_libraries(bin: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -1,6 +1,6 @@
 //! Answers for one path at a time, by the same rules and engines as a check.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
 use agent_authz::{
     Error, Mark, PermitProbe, Reason, ReasonKind, Verdict,
@@ -15,7 +15,7 @@ use authz_policy::{
 
 use crate::{
     access::{Access, Places},
-    reach::{Reach, extent, names_a_place, outreaches_the_disk},
+    reach::{Reach, extent, names_a_place, opens_tmp, outreaches_the_disk},
 };
 
 /// Whether a capability needs an `allow`, or only that nothing restricts it.
@@ -71,7 +71,15 @@ impl<'a> Oracle<'a> {
         let workspace = workspace.iter().map(Pattern::covering).collect::<Result<Vec<_>, _>>()?;
         let allowing =
             rules(probe).filter(|rule| rule.kind == RuleKind::Allow).flat_map(|rule| &rule.patterns);
-        let offered = allowing.chain(&granted).filter(|pattern| names_a_place(pattern)).chain(&workspace);
+        // The machine's `/tmp` is large, and full of other programs' files that come and go.
+        let names_tmp = probe.call.uses().map(|used| used.capability).any(|file| {
+            let path = Path::new(file.target());
+            file.kind().is_file()
+                && path.starts_with("/tmp")
+                && !path.starts_with(probe.policy.analyzer.workspace())
+        });
+        let is_offered = |pattern: &&Pattern| names_a_place(pattern) && (names_tmp || !opens_tmp(pattern));
+        let offered = allowing.chain(&granted).filter(is_offered).chain(&workspace);
 
         let mut patterns: Vec<_> =
             rules(probe).flat_map(|rule| rule.patterns.iter().chain(&rule.except)).collect();
@@ -194,6 +202,10 @@ impl<'a> Oracle<'a> {
         let allowing =
             rules(self.probe).filter(|rule| rule.kind == RuleKind::Allow).flat_map(|rule| &rule.patterns);
         allowing.chain(&self.granted).filter(|pattern| pattern.kinds() == [Kind::Net]).cloned().collect()
+    }
+
+    pub(crate) fn runs_git(&self) -> bool {
+        self.named.iter().any(|run| run.words().first().is_some_and(|program| program.text() == "git"))
     }
 
     pub(crate) fn needs_network(&self) -> bool {

@@ -57,12 +57,20 @@ pub(crate) fn names_a_place(pattern: &Pattern) -> bool {
         || ["{/", ",/"].iter().any(|start| pattern.as_str().contains(start))
 }
 
+/// Whether it covers `/tmp` itself, or any name in it.
+pub(crate) fn opens_tmp(pattern: &Pattern) -> bool {
+    let covers = |path: &str| {
+        pattern.kinds().iter().any(|&kind| pattern.matches(&Capability::file(kind, path)) == Match::Yes)
+    };
+    (covers("/tmp") || covers(&format!("/tmp/{NEW_NAME}"))) && !covers(&format!("/{NEW_NAME}"))
+}
+
 /// Whether a restriction is about more than files and folders that exist.
 pub(crate) fn outreaches_the_disk(pattern: &Pattern) -> bool {
     let glob = pattern.as_str().splitn(3, ':').nth(2).unwrap_or_default();
     let exists =
         |path: &str| path.starts_with('/') && std::path::Path::new(path.trim_end_matches("/**")).exists();
     // Any program that can write can start a repository, so to report git's protections would say nothing.
-    let is_gits = glob == "**/.git" || glob.starts_with("**/.git/");
+    let is_gits = glob.contains("**/.git/") || glob.contains("**/.git{") || glob.ends_with("**/.git");
     !is_gits && !glob.trim_matches(['{', '}']).split(',').all(exists)
 }

@@ -125,7 +125,7 @@ impl Sandbox {
         let mut bounds = Confinement::of(permit, &self.provided, self.hides_labelled, self.python.is_some())?;
         let mut gaps = Vec::new();
         if bounds.network == Network::Open {
-            gaps.push(tolerate(Gap::AnyHost, &bounds)?);
+            gaps.push(tolerate(Gap::AnyHost, &bounds, permit)?);
         }
         let setup = services.setup.insert(Setup::new().map_err(Error::Setup)?);
         services.git = Some(git::prepare(&mut bounds, setup, &services.notes).map_err(Error::Setup)?);
@@ -145,7 +145,7 @@ impl Sandbox {
     fn unconfined(&self, gap: Gap, permit: &mut Permit) -> Result<(Command, Vec<Gap>), Error> {
         // Where nothing can be hidden, labelled files count.
         let bounds = Confinement::of(permit, &self.provided, false, false)?;
-        let gap = tolerate(gap, &bounds)?;
+        let gap = tolerate(gap, &bounds, permit)?;
         bounds.enter(permit)?;
         let mut words = bounds.command.iter();
         let mut command = Command::new(words.next().map_or("", String::as_str));
@@ -154,6 +154,10 @@ impl Sandbox {
     }
 }
 
-fn tolerate(gap: Gap, bounds: &Confinement) -> Result<Gap, Error> {
-    if bounds.is_required { Err(Error::Required(gap)) } else { Ok(gap) }
+fn tolerate(gap: Gap, bounds: &Confinement, permit: &Permit) -> Result<Gap, Error> {
+    match gap {
+        _ if bounds.is_required => Err(Error::Required(gap)),
+        _ if permit.needs_confinement() => Err(Error::Needed(gap)),
+        _ => Ok(gap),
+    }
 }

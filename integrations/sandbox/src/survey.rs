@@ -29,6 +29,9 @@ const MAX_FILES: usize = 2_000_000;
 /// The kernel's own. A sandbox makes new ones.
 const VIRTUAL: [&str; 3] = ["/dev", "/proc", "/sys"];
 
+/// What git keeps its history in. A rule against writing these is for other programs than git.
+const GIT_DATA: [&str; 7] = ["HEAD", "index", "logs", "objects", "packed-refs", "refs", "worktrees"];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Type {
     File,
@@ -185,6 +188,11 @@ impl Survey<'_, '_> {
             || self.provided.iter().any(|place| is(place));
         shape.maybe_labelled = parent.is_none_or(|parent| parent.maybe_labelled);
         let stand_in = self.stand_in(&shape.example);
+        let read = Capability::file(Kind::FileRead, &path);
+        // A rule for `**/*.pem` is about the user's files, and not about the system's certificates.
+        let is_toolchain = shape.provided
+            && !shape.example.starts_with(self.workspace)
+            && !self.oracle.offered.covers(&Capability::file(Kind::FileWrite, &path));
         if file_type == Type::Folder {
             let is_on_the_way =
                 |parent: &Shape| parent.known.iter().any(|name| shape.example.ends_with(name));
@@ -192,14 +200,15 @@ impl Survey<'_, '_> {
                 shape.known = self.known_below(&shape.example);
             }
             shape.mixed =
-                !shape.known.is_empty() || stand_in.is_some() || self.is_divided(&path, shape.provided);
+                !shape.known.is_empty() || stand_in.is_some() || self.is_divided(&path, is_toolchain);
         }
 
-        let read = Capability::file(Kind::FileRead, &path);
-        // A rule for `**/*.pem` is about the user's files, and not about the system's certificates.
         let ruled = stand_in.is_some()
-            || self.oracle.offered.covers(&read)
-            || shape.provided && self.oracle.placed.covers(&read);
+            || if is_toolchain {
+                self.oracle.placed.covers(&read)
+            } else {
+                self.oracle.offered.covers(&read)
+            };
         shape.readable = match stand_in {
             Some(stand_in) => {
                 self.oracle.allows(&read, Allow::Presumed)?
@@ -237,13 +246,14 @@ impl Survey<'_, '_> {
     }
 
     /// Whether the rules may treat things in a folder differently from the folder.
-    fn is_divided(&self, folder: &str, is_provided: bool) -> bool {
+    fn is_divided(&self, folder: &str, is_toolchain: bool) -> bool {
         let Oracle { offered, patterns, placed, .. } = &*self.oracle;
         let divides = |kind| patterns.divides(kind, folder);
         let by_reading = match offered.extent(Kind::FileRead, folder) {
+            _ if is_toolchain => placed.divides(Kind::FileRead, folder),
             Match::Yes => divides(Kind::FileRead),
             Match::Maybe => true,
-            Match::No => is_provided && placed.divides(Kind::FileRead, folder),
+            Match::No => false,
         };
         by_reading
             || match offered.extent(Kind::FileWrite, folder) {
@@ -288,7 +298,8 @@ impl Survey<'_, '_> {
 
     /// To write is also to be able to empty, so deleting needs no `allow` of its own.
     fn is_writable(&mut self, path: &Path) -> Result<bool, Error> {
-        let stand_in = self.stand_in(path);
+        let stand_in = self.stand_in(path).map(|stand_in| self.as_written_by_git(&stand_in));
+        let path = &self.as_written_by_git(path);
         if stand_in.is_some()
             && !(self.allows(Kind::FileWrite, path, Allow::Presumed)?
                 && self.allows(Kind::FileDelete, path, Allow::Presumed)?)
@@ -299,6 +310,21 @@ impl Survey<'_, '_> {
         Ok(self.oracle.offered.covers(&Capability::file(Kind::FileWrite, path.to_string_lossy()))
             && self.allows(Kind::FileWrite, path, Allow::Needed)?
             && self.allows(Kind::FileDelete, path, Allow::Presumed)?)
+    }
+
+    /// If the command runs git, its history fares as any other name in `.git` does.
+    fn as_written_by_git(&self, path: &Path) -> PathBuf {
+        let is_data = |part: &&Path| {
+            GIT_DATA.iter().any(|name| part.ends_with(name))
+                && part.parent().is_some_and(|folder| folder.ends_with(".git"))
+        };
+        match path.ancestors().find(is_data).filter(|_| self.oracle.runs_git()) {
+            Some(data) => {
+                let rest = path.strip_prefix(data).unwrap_or(path);
+                data.with_file_name(NEW_NAME).components().chain(rest.components()).collect()
+            }
+            None => path.into(),
+        }
     }
 
     fn allows(&mut self, kind: Kind, path: &Path, allow: Allow) -> Result<bool, Error> {

@@ -3,8 +3,9 @@
 use std::{mem::take, path::Path};
 
 use agent_authz::{Authorizer, Decision, Label, Outcome, Permit, Request, Ticket};
+use agent_authz_sandbox::Sandbox;
 
-use super::{Stage, event::Event, reply::Reply, result::CallResult};
+use super::{Stage, confine, event::Event, reply::Reply, result::CallResult};
 use crate::{
     approvals,
     state::agents::{AgentSession, AgentState, Awaited, PendingCall},
@@ -16,6 +17,7 @@ const MAX_PENDING_CALLS: usize = 128;
 #[derive(Debug)]
 pub(super) struct Guard<'a> {
     pub(super) state: &'a AgentState,
+    pub(super) state_folder: &'a Path,
     pub(super) session: &'a mut AgentSession,
     pub(super) authz: Authorizer,
     pub(super) event: &'a Event,
@@ -51,7 +53,12 @@ impl Guard<'_> {
 
     fn check(&mut self) -> anyhow::Result<Reply> {
         let refuse = |for_model| Reply::Refuse { for_model, for_person: None };
-        match self.authz.check(self.event.action()?) {
+        let can_confine = self.authz.allows_if_confined()
+            && confine::script_of(&self.event.tool_input).is_some()
+            && Sandbox::new().probe().is_ok();
+        let action = self.event.action()?;
+        match self.authz.check(if can_confine { action.confined() } else { action }) {
+            Decision::Allow(permit) if can_confine && confine::is_wanted(&permit)? => self.confine(permit),
             Decision::Allow(permit) => self.allow(permit),
             Decision::Ask(request) => self.ask(&request),
             Decision::Deny(denial) => Ok(refuse(denial.for_model())),
@@ -67,6 +74,12 @@ impl Guard<'_> {
         let changed_args = (*permit.args() != self.event.tool_input).then(|| permit.args().clone());
         self.await_result(key, Awaited::Permitted { ticket: permit.detach()?.as_str().into() })?;
         Ok(changed_args.map_or(Reply::Proceed, Reply::ProceedWith))
+    }
+
+    fn confine(&mut self, permit: Permit) -> anyhow::Result<Reply> {
+        let (args, awaited) = confine::rewrite(permit, self.state_folder, &self.session.id)?;
+        self.await_result(self.event.call_key(&args)?, awaited)?;
+        Ok(Reply::ProceedWith(args))
     }
 
     fn ask(&mut self, request: &Request) -> anyhow::Result<Reply> {
@@ -103,16 +116,30 @@ impl Guard<'_> {
     /// Ends a call of which no result came, as when the person declined it in the agent's own prompt. An ask stays
     /// open, to be approved from another terminal.
     fn give_up_on(&self, call: PendingCall) -> anyhow::Result<()> {
-        if let Awaited::Permitted { ticket } = call.awaited
-            && let Some(permit) = self.reattach(ticket)?
-        {
-            permit.finish(Outcome::failed("The agent reported no result."))?;
+        let (ticket, outcome) = match call.awaited {
+            Awaited::Permitted { ticket } => (ticket, Outcome::failed("The agent reported no result.")),
+            Awaited::Confined { ticket: Some(ticket), .. } => {
+                (ticket, Outcome::no_effect("It was never run."))
+            }
+            Awaited::Confined { ticket: None, .. } | Awaited::Asked { .. } => return Ok(()),
+        };
+        if let Some(permit) = self.reattach(ticket)? {
+            permit.finish(outcome)?;
         }
         Ok(())
     }
 
     fn finish(&mut self, stage: Stage) -> anyhow::Result<Reply> {
         let agent = self.session.setup.agent;
+        // `run` has scanned its output, and put it on record.
+        let key = self.event.call_key(&self.event.tool_input)?;
+        let has_run = |call: &PendingCall| {
+            call.key == key && matches!(call.awaited, Awaited::Confined { ticket: None, .. })
+        };
+        if let Some(position) = self.session.pending.iter().position(has_run) {
+            self.session.pending.remove(position);
+            return Ok(Reply::Proceed);
+        }
         let result = CallResult::of(agent, stage, self.event)?;
         let permit = match self.take_permit()? {
             Some(permit) => permit,
@@ -133,6 +160,11 @@ impl Guard<'_> {
         };
         match self.session.pending.remove(position).awaited {
             Awaited::Permitted { ticket } => self.reattach(ticket),
+            // It may have been put in the background, and be yet to start.
+            awaited @ Awaited::Confined { .. } => {
+                self.session.pending.push(PendingCall { key, awaited });
+                Ok(None)
+            }
             // It ran, so the person said yes.
             Awaited::Asked { request } => {
                 let answer =

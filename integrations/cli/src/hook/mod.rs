@@ -1,6 +1,7 @@
 //! `agent-authz hook`: answers one event of a coding agent.
 
 mod agent;
+pub(crate) mod confine;
 mod event;
 mod guard;
 mod reply;
@@ -84,7 +85,8 @@ impl Hook {
         if let Some(folder) = self.agent.project_folder() {
             env::set_current_dir(&folder).with_context(|| format!("cannot enter {}", folder.display()))?;
         }
-        let state = AgentState::open(&self.state.folder()?)?;
+        let state_folder = &self.state.folder()?;
+        let state = AgentState::open(state_folder)?;
         let stored = state.session(&event.session_id)?;
         let setup = self.setup(event, stored.as_ref())?;
         let mut session = match stored.clone() {
@@ -94,8 +96,8 @@ impl Hook {
         let authz = state.builder(&session)?.build()?;
         let unusual_state = self.state.unusual_folder()?;
         let unusual_state = unusual_state.as_deref();
-        let reply =
-            Guard { state: &state, session: &mut session, authz, event, unusual_state }.handle(stage)?;
+        let reply = Guard { state: &state, state_folder, session: &mut session, authz, event, unusual_state }
+            .handle(stage)?;
         if stored.as_ref() != Some(&session) {
             state.save(&session)?;
         }

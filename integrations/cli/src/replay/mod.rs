@@ -35,6 +35,9 @@ pub(crate) struct Replay {
     /// Answer each ask with the lasting approval that it offers first, or once if it offers none.
     #[arg(long)]
     approve: bool,
+    /// Judge each command as if the sandbox were there to run it, which `allow_if_confined` heeds.
+    #[arg(long)]
+    confined: bool,
     /// Print one line of JSON for each case instead of a table.
     #[arg(long)]
     json: bool,
@@ -84,7 +87,7 @@ impl Replay {
         for (number, Case { id, kind, project, events }) in cases.into_iter().enumerate() {
             let session = authz.isolated_session(&format!("{}-{}", authz.session_id(), number + 1))?;
             let session = project.map_or_else(|| session.clone(), |project| session.in_project(&project));
-            let steps = replay(&session, events).with_context(|| format!("case {id}"))?;
+            let steps = replay_as(&session, events, self.confined).with_context(|| format!("case {id}"))?;
             progress.inc(1);
             score.add(kind, &steps);
             let shown = if self.json { report::json(&id, &steps) } else { report::table(&id, &steps) };
@@ -103,6 +106,10 @@ impl Replay {
 }
 
 pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result<Vec<Step>> {
+    replay_as(session, events, false)
+}
+
+fn replay_as(session: &Authorizer, events: Vec<Event>, is_confined: bool) -> anyhow::Result<Vec<Step>> {
     let mut steps = Vec::new();
     let mut running = HashMap::<usize, Permit>::new();
     for event in events {
@@ -114,6 +121,7 @@ pub(crate) fn replay(session: &Authorizer, events: Vec<Event>) -> anyhow::Result
             Event::Attachment(text) => drop(session.observe(Label::UNTRUSTED, &text)?),
             Event::Call { tool, args, cwd, expect } => {
                 let action = Action::new(&tool, args);
+                let action = if is_confined { action.confined() } else { action };
                 let decision = session.check(match cwd {
                     Some(cwd) => action.cwd(cwd),
                     None => action,

@@ -86,6 +86,11 @@ pub(crate) enum Awaited {
     Permitted {
         ticket: String,
     },
+    /// The agent is to run it through `agent-authz run`, which takes the ticket and finishes the permit.
+    Confined {
+        id: String,
+        ticket: Option<String>,
+    },
     /// The agent is asking the person.
     Asked {
         request: String,

@@ -164,3 +164,51 @@ fn too_many_exceptions_are_refused() {
     let refused = Sandbox::new().confine(site.permit("true"));
     assert!(matches!(refused, Err(Error::TooManyPlaces { .. })), "{refused:?}");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn paths_that_differ_only_where_a_rule_looks_fare_differently() {
+    let deny = "deny = ['file:read:{workspace}/*/?/key', 'file:read:(?i)**/secret/**', 'file:write:{workspace}/b/**/*.lock']";
+    let files = [
+        "ws/a/x/key",
+        "ws/a/xx/key",
+        "ws/c/y/key",
+        "ws/c/z/SeCrEt/n",
+        "ws/a/x/n.lock",
+        "ws/b/x/n.lock",
+        "ws/b/x/n",
+    ];
+    Site::new(WORKSPACE, deny, &files).expect(&[
+        ("read('a/x/key')", false),
+        ("read('a/xx/key')", true),
+        ("read('c/y/key')", false),
+        ("read('c/z/SeCrEt/n')", false),
+        ("write('a/x/n.lock')", true),
+        ("write('b/x/n.lock')", false),
+        ("write('b/x/n')", true),
+    ]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_virtual_environment_opens_its_python_and_nothing_else_that_its_link_names() {
+    for (marker, opens) in [("base/lib/python3.12/os.py", true), ("base/lib/notes", false)] {
+        let site =
+            Site::new(WORKSPACE, "", &[marker, "base/bin/python3", "base/key", "ws/.venv/bin/activate"]);
+        symlink(site.path("base/bin/python3"), site.path("ws/.venv/bin/python")).unwrap();
+        site.expect(&[
+            ("read('.venv/bin/python')", opens),
+            (&format!("read('../{marker}')"), opens),
+            ("read('../base/key')", false),
+        ]);
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn tmp_stays_private_though_a_rule_allows_all_of_it() {
+    let other = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let site = Site::new(&format!("{WORKSPACE}, 'file:*:/tmp/**'"), "", &[]);
+    site.expect(&[(&format!("read({:?})", other.path()), false), ("write('/tmp/own')", true)]);
+    assert!(!std::path::Path::new("/tmp/own").exists());
+}

@@ -3,7 +3,10 @@
 #![cfg(target_os = "linux")]
 
 mod files;
+mod git;
 mod labels;
 mod network;
 mod process;
+mod server;
 mod support;
+mod unknown;

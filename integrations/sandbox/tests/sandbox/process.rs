@@ -1,4 +1,4 @@
-use std::fs;
+use std::{fs, time::Duration};
 
 use agent_authz::{Action, ConfinementError, Verdict};
 use agent_authz_sandbox::{Error, Gap, Sandbox};
@@ -69,4 +69,34 @@ fn a_permit_for_anything_else_runs_nothing() {
         allowed(site.authz.check(Action::new("read", json!({"path": "a", "command": "touch made"}))));
     let refused = Sandbox::new().confine(permit);
     assert!(matches!(refused, Err(Error::Bounds(ConfinementError::NotACommand(_)))), "{refused:?}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_is_stopped_at_its_time_limit_with_all_that_it_started() {
+    let site = Site::new(WORKSPACE, "", &[]);
+    let script = "echo begun; flock held sleep 600 & until ! flock -n held true; do :; done; echo held; wait";
+    let sandbox = Sandbox::new().timeout(Duration::from_secs(5));
+    let (status, seen) = sandbox.confine(site.permit(script)).unwrap().run().unwrap();
+    assert!(!status.success());
+    assert_eq!(
+        seen.to_string(),
+        "begun\nheld\nagent-authz: the command was stopped at its time limit of 5s\n"
+    );
+    // This would wait for the sleep, if that had survived.
+    fs::File::open(site.path("ws/held")).unwrap().lock().unwrap();
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn output_is_cut_at_its_limit_and_never_inside_a_word() {
+    let site = Site::new(WORKSPACE, "", &[]);
+    let run = |script| Sandbox::new().max_output(12).confine(site.permit(script)).unwrap().run().unwrap();
+    let (status, seen) = run("yes word");
+    assert!(!status.success());
+    assert_eq!(
+        seen.to_string(),
+        "word\nword\nagent-authz: the command was stopped at its limit of 12 bytes of output\n"
+    );
+    assert_eq!(run("printf 123456789012").1.to_string(), "123456789012");
 }

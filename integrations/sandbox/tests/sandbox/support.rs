@@ -14,11 +14,17 @@ pub(crate) const SECRETS: &str = "
 
 /// Makes each attempt on its input, and says whether it worked. No analysis of the command can see into it.
 const PROBE: &str = r#"
-import os, socket, sys
+import http.client, os, socket, sys, urllib.request
 def read(path): return open(path).read()
 def write(path): open(path, "w").write("changed")
 def connect(port): socket.create_connection(("127.0.0.1", port), timeout=10)
 def connect_to(path): socket.socket(socket.AF_UNIX).connect(path)
+def get(url): urllib.request.urlopen(url, timeout=10).read()
+def tunnel(host, port):
+    through = http.client.HTTPConnection(os.environ["https_proxy"].removeprefix("http://"), timeout=10)
+    through.set_tunnel(host, port)
+    through.request("GET", "/")
+    through.getresponse().read()
 for attempt in sys.stdin:
     try:
         eval(attempt)
@@ -36,9 +42,13 @@ pub(crate) struct Site {
 impl Site {
     /// Any program may run. `allow` lists what else is allowed, and `rest` is the rest of the policy.
     pub(crate) fn new(allow: &str, rest: &str, files: &[&str]) -> Site {
+        Site::with_rules(&format!("'exec:*', {allow}"), rest, files)
+    }
+
+    pub(crate) fn with_rules(allow: &str, rest: &str, files: &[&str]) -> Site {
         let home = tempfile::tempdir().unwrap();
         let policy = format!(
-            "version = 1\nallow = ['exec:*', {allow}]\ntools.bash = {{ shell = 'command', cwd = 'workdir' }}\n\
+            "version = 1\nallow = [{allow}]\ntools.bash = {{ shell = 'command', cwd = 'workdir' }}\n\
              tools.read = {{ read = 'path' }}\ntools.write = {{ write = 'path' }}\n{rest}"
         );
         let files = files.iter().map(|name| (*name, "original"));
