@@ -23,7 +23,7 @@ const KERNEL: [&str; 4] = ["--proc", "/proc", "--dev", "/dev"];
 /// bubblewrap takes 9000 arguments, and a mount needs up to four.
 const MAX_MOUNTS: usize = 2000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Bubblewrap(PathBuf);
 
 impl Bubblewrap {

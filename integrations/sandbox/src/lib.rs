@@ -7,6 +7,7 @@ mod confinement;
 mod error;
 mod git;
 mod host;
+mod listing;
 mod oracle;
 mod process;
 #[cfg(target_os = "linux")]

@@ -1,4 +1,6 @@
-use std::{env, ffi::OsString, net::IpAddr, path::PathBuf, process::Command, time::Duration};
+use std::{
+    env, ffi::OsString, net::IpAddr, path::PathBuf, process::Command, sync::OnceLock, thread, time::Duration,
+};
 
 use agent_authz::Permit;
 
@@ -23,6 +25,8 @@ pub struct Sandbox {
     variables: Vec<OsString>,
     hides_labelled: bool,
     bubblewrap: Option<PathBuf>,
+    /// The same, once it has been seen to work.
+    working: OnceLock<Bubblewrap>,
     /// It runs the proxy's helper.
     python: Option<PathBuf>,
     addresses: Vec<(String, IpAddr)>,
@@ -43,6 +47,7 @@ impl Sandbox {
             variables: host::variables().map(OsString::from).collect(),
             hides_labelled: false,
             bubblewrap: None,
+            working: OnceLock::new(),
             python: host::system_program("python3").and_then(|python| python.canonicalize().ok()),
             addresses: Vec::new(),
             limits: Limits::default(),
@@ -70,7 +75,7 @@ impl Sandbox {
 
     /// Uses this `bwrap` instead of the system's.
     pub fn bubblewrap(self, program: impl Into<PathBuf>) -> Sandbox {
-        Sandbox { bubblewrap: Some(program.into()), ..self }
+        Sandbox { bubblewrap: Some(program.into()), working: OnceLock::new(), ..self }
     }
 
     /// Has the proxy resolve `name` to `address`, as a line of `/etc/hosts` would. It allows nothing.
@@ -93,7 +98,7 @@ impl Sandbox {
 
     /// Whether this machine can confine a command's files and its network. It starts bubblewrap to find out.
     pub fn probe(&self) -> Result<(), Gap> {
-        Bubblewrap::find(self.bubblewrap.as_deref())?;
+        self.find_bubblewrap()?;
         self.python.as_ref().map(drop).ok_or(Gap::AnyHost)
     }
 
@@ -103,8 +108,16 @@ impl Sandbox {
     /// After an error, the call is on record as having had no effect.
     pub fn confine(&self, mut permit: Permit) -> Result<Confined, Error> {
         let mut services = Services::default();
-        let prepared = match Bubblewrap::find(self.bubblewrap.as_deref()) {
-            Ok(bubblewrap) => self.confined(&bubblewrap, &mut permit, &mut services),
+        // The trial of bubblewrap mostly waits for the kernel, so the disk is surveyed meanwhile.
+        let (bubblewrap, bounds) = thread::scope(|scope| {
+            let trial = thread::Builder::new().spawn_scoped(scope, || self.find_bubblewrap());
+            let bounds = Confinement::of(&permit, &self.provided, self.hides_labelled, self.python.is_some());
+            let found = trial.ok().and_then(|trial| trial.join().ok());
+            (found.unwrap_or_else(|| self.find_bubblewrap()), bounds)
+        });
+        let prepared = match bubblewrap {
+            Ok(bubblewrap) => (bounds.map_err(Error::from))
+                .and_then(|bounds| self.confined(bubblewrap, bounds, &mut permit, &mut services)),
             Err(gap) => self.unconfined(gap, &mut permit),
         };
         match prepared {
@@ -116,13 +129,21 @@ impl Sandbox {
         }
     }
 
+    fn find_bubblewrap(&self) -> Result<&Bubblewrap, Gap> {
+        if let Some(working) = self.working.get() {
+            return Ok(working);
+        }
+        let found = Bubblewrap::find(self.bubblewrap.as_deref())?;
+        Ok(self.working.get_or_init(|| found))
+    }
+
     fn confined(
         &self,
         bubblewrap: &Bubblewrap,
+        mut bounds: Confinement,
         permit: &mut Permit,
         services: &mut Services,
     ) -> Result<(Command, Vec<Gap>), Error> {
-        let mut bounds = Confinement::of(permit, &self.provided, self.hides_labelled, self.python.is_some())?;
         let mut gaps = Vec::new();
         if bounds.network == Network::Open {
             gaps.push(tolerate(Gap::AnyHost, &bounds, permit)?);

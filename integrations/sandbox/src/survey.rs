@@ -8,7 +8,6 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
-    fs::{self, FileType},
     io,
     path::{Path, PathBuf},
 };
@@ -20,25 +19,21 @@ use agent_authz::{
 
 use crate::{
     access::{Access, Places},
+    listing::{Child, Type, list_all},
     oracle::{Allow, Oracle},
     reach::NEW_NAME,
 };
 
 const MAX_FILES: usize = 2_000_000;
 
+/// How many folders are listed side by side before they are judged.
+const BATCH: usize = 512;
+
 /// The kernel's own. A sandbox makes new ones.
 const VIRTUAL: [&str; 3] = ["/dev", "/proc", "/sys"];
 
 /// What git keeps its history in. A rule against writing these is for other programs than git.
 const GIT_DATA: [&str; 7] = ["HEAD", "index", "logs", "objects", "packed-refs", "refs", "worktrees"];
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Type {
-    File,
-    Folder,
-    /// A socket or a device is a way out, whatever the rules for files say.
-    Special,
-}
 
 /// What all the paths that fare alike have in common.
 struct Shape {
@@ -121,31 +116,34 @@ impl Survey<'_, '_> {
         let mut shapes = vec![self.examine("/".into(), Type::Folder, None)?];
         let mut entries = vec![Entry { name: "/".into(), parent: 0, shape: 0 }];
         let mut pending = vec![(PathBuf::from("/"), 0, 0)];
-        while let Some((folder, position, shape)) = pending.pop() {
-            let mut children = match list(&folder) {
-                Ok(children) => children,
-                // What cannot be sorted out stays hidden, apart from what is known to be there.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    if let Some(entry) = entries.get_mut(position) {
-                        entry.shape = shapes.len();
-                        shapes.push(Shape::hidden(folder.clone(), Type::Folder));
+        while !pending.is_empty() {
+            let batch = pending.split_off(pending.len().saturating_sub(BATCH));
+            let folders: Vec<_> = batch.iter().map(|(folder, ..)| folder.as_path()).collect();
+            let listings = list_all(&folders, &self.oracle.names);
+            for ((folder, position, shape), listing) in batch.into_iter().zip(listings) {
+                let children = match listing {
+                    Ok(children) => children,
+                    // What cannot be sorted out stays hidden, apart from what is known to be there.
+                    Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                        if let Some(entry) = entries.get_mut(position) {
+                            entry.shape = shapes.len();
+                            shapes.push(Shape::hidden(folder.clone(), Type::Folder));
+                        }
+                        self.known_in(&folder)
                     }
-                    self.known_in(&folder)
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                    Err(cause) => return Err(ConfinementError::unlisted(&folder, cause)),
+                };
+                if entries.len() + children.len() > MAX_FILES {
+                    return Err(ConfinementError::TooManyFiles(MAX_FILES));
                 }
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                Err(cause) => return Err(ConfinementError::unlisted(&folder, cause)),
-            };
-            if entries.len() + children.len() > MAX_FILES {
-                return Err(ConfinementError::TooManyFiles(MAX_FILES));
-            }
-            // Of two labels that the program may not have together, the same one is always taken on.
-            children.sort_unstable();
-            for (name, file_type) in children {
-                let child = self.shape_of(&mut shapes, shape, &folder, &name, file_type)?;
-                if shapes.get(child).is_some_and(|child| child.mixed) {
-                    pending.push((folder.join(&name), entries.len(), child));
+                for Child { name, file_type, class } in children {
+                    let child = self.shape_of(&mut shapes, shape, &folder, &name, (file_type, class))?;
+                    if shapes.get(child).is_some_and(|child| child.mixed) {
+                        pending.push((folder.join(&name), entries.len(), child));
+                    }
+                    entries.push(Entry { name, parent: position, shape: child });
                 }
-                entries.push(Entry { name, parent: position, shape: child });
             }
         }
         Ok((entries, shapes))
@@ -158,14 +156,13 @@ impl Survey<'_, '_> {
         parent: usize,
         folder: &Path,
         name: &OsStr,
-        file_type: Type,
+        (file_type, class): (Type, NameClass),
     ) -> Result<usize, Error> {
         let new = shapes.len();
         if let Some(parent) = shapes.get_mut(parent)
             && !parent.maybe_labelled
             && parent.known.iter().all(|known| known != name)
         {
-            let class = self.oracle.names.of(&name.to_string_lossy());
             let shape = *parent.children.entry((file_type, class)).or_insert(new);
             if shape != new {
                 return Ok(shape);
@@ -273,10 +270,10 @@ impl Survey<'_, '_> {
         names
     }
 
-    fn known_in(&self, folder: &Path) -> Vec<(OsString, Type)> {
+    fn known_in(&self, folder: &Path) -> Vec<Child> {
         let typed = |name: OsString| {
             let file_type = folder.join(&name).symlink_metadata().ok()?.file_type();
-            Some((name, Type::of(file_type)?))
+            Child::new(name, file_type, &self.oracle.names)
         };
         self.known_below(folder).into_iter().filter_map(typed).collect()
     }
@@ -345,29 +342,4 @@ impl Shape {
             children: BTreeMap::new(),
         }
     }
-}
-
-impl Type {
-    /// A link has none. It leads to its target, which is judged where it is.
-    fn of(file_type: FileType) -> Option<Type> {
-        match file_type {
-            _ if file_type.is_file() => Some(Type::File),
-            _ if file_type.is_dir() => Some(Type::Folder),
-            _ if file_type.is_symlink() => None,
-            _ => Some(Type::Special),
-        }
-    }
-}
-
-fn list(folder: &Path) -> io::Result<Vec<(OsString, Type)>> {
-    let mut children = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        match entry.file_type() {
-            Ok(file_type) => children.extend(Type::of(file_type).map(|found| (entry.file_name(), found))),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(children)
 }
