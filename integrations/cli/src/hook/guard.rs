@@ -19,7 +19,7 @@ pub(super) struct Guard<'a> {
     pub(super) state: &'a AgentState,
     pub(super) state_folder: &'a Path,
     pub(super) session: &'a mut AgentSession,
-    pub(super) authz: Authorizer,
+    pub(super) authz: &'a Authorizer,
     pub(super) event: &'a Event,
     /// The state folder, if it is not the usual one.
     pub(super) unusual_state: Option<&'a Path>,
@@ -90,7 +90,9 @@ impl Guard<'_> {
             let key = self.event.call_key(&self.event.tool_input)?;
             self.await_result(key, Awaited::Asked { request: request.id().into() })?;
             let how = if request.offers().is_empty() { "Or approve it" } else { "To approve it for longer" };
-            return Ok(Reply::Ask(format!("{request}\n{how}, in another terminal: {approve}")));
+            return Ok(Reply::Ask(format!(
+                "agent-authz asks about {request}\n{how}, in another terminal: {approve}"
+            )));
         }
         Ok(Reply::Refuse {
             for_model: format!(

@@ -47,6 +47,8 @@ pub(super) fn install(repository: &Repository, places: &Places, setup: &mut Setu
     let mut search_path = OsString::from(format!("{PROGRAMS}:"));
     search_path.push(env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
     setup.variables.push(("PATH", search_path));
+    // A workspace below the root is a mount of its own, at which git would stop looking.
+    setup.variables.push(("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".into()));
     Ok(())
 }
 
