@@ -8,6 +8,7 @@ use agent_authz::{Outcome, Part, Permit, Seen};
 use crate::{
     Error, Gap, git,
     process::{self, Ended, Limits},
+    reserved::ReservedFolders,
     setup::{Notes, Setup},
 };
 
@@ -28,6 +29,7 @@ pub(crate) struct Services {
     #[cfg(target_os = "linux")]
     pub(crate) proxy: Option<crate::proxy::Proxy>,
     pub(crate) git: Option<git::Guard>,
+    pub(crate) reserved: Option<ReservedFolders>,
     pub(crate) setup: Option<Setup>,
     pub(crate) notes: Notes,
 }

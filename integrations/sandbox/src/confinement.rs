@@ -10,7 +10,7 @@ use crate::{
     host,
     oracle::{Allow, Oracle},
     reach::NEW_NAME,
-    survey,
+    reserved, survey,
 };
 
 /// The bounds of one permitted command: what the policy allows without a prompt in the session's present state,
@@ -21,6 +21,7 @@ pub(crate) struct Confinement {
     pub(crate) command: Vec<String>,
     /// The folder that it runs in.
     pub(crate) folder: PathBuf,
+    pub(crate) workspace: PathBuf,
     /// The paths that programs need, as they spell them.
     pub(crate) provided: Vec<PathBuf>,
     pub(crate) places: Places,
@@ -30,6 +31,8 @@ pub(crate) struct Confinement {
     pub(crate) hosts: Hosts,
     /// Restricted names that do not exist yet, and that the program could create in a writable place.
     pub(crate) creatable: Vec<Pattern>,
+    /// Restricted folders that must exist while it runs, so that it cannot create them.
+    pub(crate) reserved: Vec<PathBuf>,
     /// Whether the policy sets `require_confinement`.
     pub(crate) is_required: bool,
     /// The labels of all that it could read.
@@ -90,11 +93,19 @@ impl Confinement {
             allowed: oracle.allowed_hosts(),
             needs_vouching: oracle.needs_vouching(),
         };
+        let creatable = oracle.creatable(&places)?;
+        // They clutter the workspace, which is worth it where the policy counts on the sandbox.
+        let reserved = match probe.policy.allows_if_confined {
+            true => reserved::named_by(&creatable, workspace, &mut oracle)?,
+            false => Vec::new(),
+        };
         Ok(Confinement {
+            workspace: workspace.into(),
+            reserved,
             command,
             folder,
             provided,
-            creatable: oracle.creatable(&places)?,
+            creatable,
             places,
             repository,
             network,

@@ -13,6 +13,7 @@ mod process;
 #[cfg(target_os = "linux")]
 mod proxy;
 mod reach;
+mod reserved;
 mod sandbox;
 mod setup;
 mod survey;

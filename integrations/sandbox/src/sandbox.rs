@@ -14,6 +14,7 @@ use crate::{
     confinement::Confinement,
     git, host,
     process::Limits,
+    reserved::ReservedFolders,
     setup::Setup,
 };
 
@@ -150,6 +151,10 @@ impl Sandbox {
         }
         let setup = services.setup.insert(Setup::new().map_err(Error::Setup)?);
         services.git = Some(git::prepare(&mut bounds, setup, &services.notes).map_err(Error::Setup)?);
+        if !bounds.reserved.is_empty() {
+            let reserved = ReservedFolders::create(&bounds.workspace, &bounds.reserved, &mut bounds.places);
+            services.reserved = Some(reserved.map_err(Error::Setup)?);
+        }
         let mounts = bubblewrap::mounts(&bounds.places)?;
         bounds.enter(permit)?;
 

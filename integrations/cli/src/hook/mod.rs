@@ -104,8 +104,9 @@ impl Hook {
         let authz = state.builder(&session)?.build()?;
         let unusual_state = self.state.unusual_folder()?;
         let unusual_state = unusual_state.as_deref();
-        let reply = Guard { state: &state, state_folder, session: &mut session, authz: &authz, event, unusual_state }
-            .handle(stage)?;
+        let reply =
+            Guard { state: &state, state_folder, session: &mut session, authz: &authz, event, unusual_state }
+                .handle(stage)?;
         if stored.as_ref() != Some(&session) {
             state.save(&session)?;
         }

@@ -209,7 +209,7 @@ fn replay_can_count_prompts_as_if_commands_were_confined() {
 #[cfg(feature = "z3")]
 fn the_prover_says_that_it_leaves_confined_calls_out() {
     let desk = desk("allow_if_confined = true\nproperty = [{ name = 'No', never = 'exec:frobnicate' }]");
-    let ran = desk.run("prove authz.toml");
+    let ran = desk.run("prove --policy authz.toml");
     assert!(ran.status != 0 && ran.out.contains("`allow_if_confined`"), "{ran:?}");
 }
 

@@ -9,7 +9,7 @@ mod wrapper;
 use std::io;
 
 use self::{placeholders::Placeholders, upstreams::Upstreams};
-pub(crate) use self::{repository::Repository, settings::user_settings};
+pub(crate) use self::{placeholders::is_placeholder, repository::Repository, settings::user_settings};
 use crate::{
     confinement::Confinement,
     setup::{Notes, Setup},

@@ -102,7 +102,7 @@ fn create_whole(path: &Path, content: &str) -> io::Result<()> {
     file.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
-fn is_placeholder(path: &Path, content: &str) -> bool {
+pub(crate) fn is_placeholder(path: &Path, content: &str) -> bool {
     is_plain_file(path)
         && path.metadata().is_ok_and(|found| found.len() == content.len() as u64)
         && fs::read(path).is_ok_and(|found| found == content.as_bytes())

@@ -201,3 +201,15 @@ fn a_forged_git_file_opens_no_other_repository() {
         assert!(project.possible("forged", &["git log", "cat ../main/.git/config"]).is_empty());
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn git_commits_in_a_submodule() {
+    let project = Project::new();
+    project.outside("main", "git -c protocol.file.allow=always submodule -q add ../origin part");
+    project.outside("main/part", "git config user.name A && git config user.email a@a.test");
+    project.inside("main/part", "echo 2 > README && git commit -qam second");
+    project.assert_committed("main/part", "M\tREADME\n");
+    let attempts = ["git log", "cat ../.git/config", "touch ../.git/modules/part/hooks/pre-commit"];
+    assert_eq!(project.possible("main/part", &attempts), ["git log"]);
+}

@@ -73,3 +73,22 @@ fn an_unknown_program_runs_confined() {
         &[("write('a')", true), ("read('../.ssh/id')", false)],
     );
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_restricted_folder_cannot_be_created_and_is_gone_afterwards() {
+    let site = site("allow_if_confined = true\nask = ['file:write:{workspace}/**/.{agent,ci/jobs}/**']");
+    let confine =
+        || Sandbox::new().confine(allowed(site.authz.check(bash("python3 probe.py").confined()))).unwrap();
+    let (first, second) = (confine(), confine());
+    site.expect_of(first, &[("write('a')", true)]);
+    site.expect_of(
+        second,
+        &[
+            ("os.makedirs('.agent', exist_ok=True) or write('.agent/settings')", false),
+            ("os.makedirs('.ci/jobs', exist_ok=True) or write('.ci/jobs/job')", false),
+            ("os.rename('.ci', 'moved')", false),
+        ],
+    );
+    assert!(!site.path("ws/.agent").exists() && !site.path("ws/.ci").exists());
+}
