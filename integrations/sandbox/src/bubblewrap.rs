@@ -18,7 +18,8 @@ use crate::{
 const ISOLATION: [&str; 6] =
     ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent"];
 
-const KERNEL: [&str; 4] = ["--proc", "/proc", "--dev", "/dev"];
+/// Root owns the kernel's settings, and needs no capability to change them.
+const KERNEL: [&str; 7] = ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"];
 
 /// bubblewrap takes 9000 arguments, and a mount needs up to four.
 const MAX_MOUNTS: usize = 2000;

@@ -18,7 +18,8 @@ pub(super) fn script_of(args: &Value) -> Option<&str> {
 
 /// Whether a permitted call is to run confined. Beside those that must, a build or a test does: a rule allows it by
 /// name, but it runs code that the agent can edit. One that needs the network would mostly find no host allowed.
-pub(super) fn is_wanted(permit: &Permit) -> anyhow::Result<bool> {
+/// Under `require_confinement` every command goes to `run`, which refuses it if the sandbox does not work.
+pub(super) fn is_wanted(permit: &Permit, sandbox_works: bool) -> anyhow::Result<bool> {
     let probe = permit.probe()?;
     if script_of(permit.args()).is_none() || probe.policy.command(&probe.call).is_none() {
         return Ok(false);
@@ -29,7 +30,9 @@ pub(super) fn is_wanted(permit: &Permit) -> anyhow::Result<bool> {
         |step| capabilities(step).any(|run| run.words().first().is_some_and(|word| word.text() == "git"));
     let runs_code = steps.iter().any(|step| step.writes_unknown() && !is_git(step));
     let needs_network = steps.iter().flat_map(capabilities).any(|capability| capability.kind() == Kind::Net);
-    Ok(permit.needs_confinement() || probe.policy.requires_confinement || runs_code && !needs_network)
+    Ok(permit.needs_confinement()
+        || probe.policy.requires_confinement
+        || sandbox_works && runs_code && !needs_network)
 }
 
 /// The call's arguments with its script handed to `run`, and what is awaited of it.

@@ -53,12 +53,14 @@ impl Guard<'_> {
 
     fn check(&mut self) -> anyhow::Result<Reply> {
         let refuse = |for_model| Reply::Refuse { for_model, for_person: None };
-        let can_confine = self.authz.allows_if_confined()
-            && confine::script_of(&self.event.tool_input).is_some()
-            && Sandbox::new().probe().is_ok();
+        let may_confine =
+            self.authz.allows_if_confined() && confine::script_of(&self.event.tool_input).is_some();
+        let can_confine = may_confine && Sandbox::new().probe().is_ok();
         let action = self.event.action()?;
         match self.authz.check(if can_confine { action.confined() } else { action }) {
-            Decision::Allow(permit) if can_confine && confine::is_wanted(&permit)? => self.confine(permit),
+            Decision::Allow(permit) if may_confine && confine::is_wanted(&permit, can_confine)? => {
+                self.confine(permit)
+            }
             Decision::Allow(permit) => self.allow(permit),
             Decision::Ask(request) => self.ask(&request),
             Decision::Deny(denial) => Ok(refuse(denial.for_model())),

@@ -100,3 +100,12 @@ fn output_is_cut_at_its_limit_and_never_inside_a_word() {
     );
     assert_eq!(run("printf 123456789012").1.to_string(), "123456789012");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_kernels_settings_are_read_only_even_for_root() {
+    let site = Site::new(WORKSPACE, "", &[]);
+    fs::write(site.path("ws/job.sh"), "find /proc/sys/kernel /proc/sys/vm -type f -writable").unwrap();
+    let (_, seen) = site.confine("sh job.sh").run().unwrap();
+    assert_eq!(seen.to_string(), "");
+}
