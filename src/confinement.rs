@@ -96,6 +96,14 @@ impl PermitProbe<'_> {
     }
 }
 
+impl Authorizer {
+    /// Whether the policy sets `allow_if_confined`, so that it is worth finding out if the sandbox works.
+    #[doc(hidden)]
+    pub fn allows_if_confined(&self) -> bool {
+        self.policy().allows_if_confined
+    }
+}
+
 impl Permit {
     /// For a sandbox.
     #[doc(hidden)]
@@ -139,11 +147,18 @@ impl Permit {
             reasons: vec![description],
             ..NewEntry::of("confine", vec![Change::Observed(marks.into())])
         })?;
+        self.data.needs_confinement = false;
         let call = &mut self.data.call;
         call.reads.extend(reads);
         call.writes.extend(writes);
         call.marks = union(marks.iter().cloned(), &call.marks);
         call.label_files(&self.authz, &[])
+    }
+
+    /// Keeps `services`, such as a proxy, until the permit is finished or dropped.
+    #[doc(hidden)]
+    pub fn keep_until_finished(&mut self, services: impl Send + Sync + 'static) {
+        self.sandbox = Some(Box::new(services));
     }
 }
 

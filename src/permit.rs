@@ -22,6 +22,8 @@ pub struct Permit {
     pub(crate) data: Box<PermitData>,
     /// Whether it is finished, or another process is to finish it.
     pub(crate) is_finished: bool,
+    /// What a sandbox keeps up while the command runs. It is dropped before the outcome is recorded.
+    pub(crate) sandbox: Option<Box<dyn Send + Sync>>,
 }
 
 /// What a permit is made of, before it is on record.
@@ -31,6 +33,8 @@ pub(crate) struct PermitData {
     pub(crate) assessment: Assessment,
     /// In observe mode, whether the effect has happened already.
     pub(crate) is_retry: bool,
+    /// Whether it was allowed only to run confined, and has not entered a sandbox yet.
+    pub(crate) needs_confinement: bool,
     /// The arguments that were judged, if they are not the ones that were given.
     pub(crate) changed_args: Option<Value>,
     #[serde(skip)]
@@ -54,7 +58,8 @@ impl Permit {
             data.call.claim = data.reservation.take().map(Reservation::claim).transpose()?;
             Ok(())
         });
-        let permit = Permit { authz: authz.clone(), position, action, data, is_finished: false };
+        let permit =
+            Permit { authz: authz.clone(), position, action, data, is_finished: false, sandbox: None };
         match started {
             Ok(()) => Ok(permit),
             Err(error) => permit.finish(Outcome::no_effect(error.to_string())).and(Err(error)),
@@ -91,14 +96,25 @@ impl Permit {
         self.data.is_retry
     }
 
+    /// Whether the command was allowed only because it is to [run confined](Action::confined). Then give the permit to
+    /// the sandbox: to [`finish`](Self::finish) it with any output from elsewhere is an error.
+    pub fn needs_confinement(&self) -> bool {
+        self.data.needs_confinement
+    }
+
     /// Scans, labels and records the outcome, and returns what the model may see of it.
     ///
     /// After an error the model must see none of the output, since the session does not know of it.
     pub fn finish(mut self, outcome: Outcome) -> Result<Seen, Error> {
+        if self.needs_confinement() && !outcome.had_no_effect && !self.authz.runtime.options.observes_only {
+            // What it read is unknown, so its output has no true label.
+            return self.record(Outcome::failed("It did not run confined.")).and(Err(Error::NotConfined));
+        }
         self.record(outcome)
     }
 
     fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
+        self.sandbox = None;
         let seen = catching(|| finish(&self.authz, &mut self.data.call, self.position, outcome))?;
         self.is_finished = true;
         Ok(seen)

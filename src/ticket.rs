@@ -90,8 +90,8 @@ impl Authorizer {
         }
         drop(transaction);
         self.session.discard_lazily(&vault_name(hash));
-        let action = Action { tool, args, cwd, repeats: None };
-        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false })
+        let action = Action { tool, args, cwd, repeats: None, is_confined: false };
+        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false, sandbox: None })
     }
 
     fn hash_of(&self, ticket: &Ticket) -> authz_provenance::Fingerprint {

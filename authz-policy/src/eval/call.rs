@@ -31,6 +31,10 @@ pub struct Call<'a> {
     pub(super) scanned: Assessment,
     /// The finished at-most-once effect that it deliberately repeats.
     pub repeats: Option<LineageId>,
+    /// Whether the embedding program would run it in the sandbox.
+    pub is_confined: bool,
+    /// Whether it only stands for something that a confined command might do.
+    pub(super) is_supposed: bool,
 }
 
 /// One capability of a call.
@@ -100,9 +104,19 @@ impl<'a> Call<'a> {
 
     /// A call like this one, whose only effect is `capability`.
     pub fn supposing(&self, capability: &Capability) -> Call<'_> {
+        Call::of_only(self.policy, self.name(), self.args(), capability)
+    }
+
+    /// A call of `name` with `args`, whose only effect is `capability`.
+    pub fn of_only(
+        policy: &'a CompiledPolicy,
+        name: &str,
+        args: &'a Value,
+        capability: &Capability,
+    ) -> Call<'a> {
         let spec = ToolSpec::new().always(capability.clone());
-        let effects = self.policy.analyzer.effects(Some(&spec), self.args(), &NothingWritten);
-        Call::with_effects(self.policy, self.name(), None, Cow::Borrowed(self.args()), effects)
+        let effects = policy.analyzer.effects(Some(&spec), args, &NothingWritten);
+        Call { is_supposed: true, ..Call::with_effects(policy, name, None, Cow::Borrowed(args), effects) }
     }
 
     fn with_effects(
@@ -128,6 +142,8 @@ impl<'a> Call<'a> {
             scanned_labels: Vec::new(),
             scanned: Assessment::Allow,
             repeats: None,
+            is_confined: false,
+            is_supposed: false,
         };
         let is_effectful = call.uses().any(|used| call.changes_something(&used));
         call.is_effectful = is_effectful;
