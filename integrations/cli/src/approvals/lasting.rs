@@ -18,12 +18,11 @@ pub(super) fn list(folder: &Path) -> anyhow::Result<()> {
     let approvals = all(folder)?;
     say(if approvals.is_empty() { "No approval lasts." } else { "Lasting approvals:" })?;
     for (session, approval) in approvals {
-        let workspace = session.setup.workspace.display();
-        let place = match approval.scope() {
-            Scope::Workspace => format!("in {workspace}"),
-            _ => format!("in {workspace}, for {}'s session {}", session.setup.agent, session.id),
-        };
-        say_plain(&format!("{}  {}  {place}", approval.id(), approval.pattern()))?;
+        let mut line = format!("{approval}  in {}", session.setup.workspace.display());
+        if approval.scope() != Scope::Workspace {
+            line += &format!(" ({} {})", session.setup.agent, session.id);
+        }
+        say_plain(&line)?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::{
     env,
     fs::{DirBuilder, File},
+    io::{ErrorKind, Read, Write},
     mem,
     path::{self, Path, PathBuf},
     sync::mpsc,
@@ -19,7 +20,8 @@ use crate::hook::Agent;
 
 const LOCK_FILE: &str = "hooks.lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
-const LOG_FILES: [&str; 2] = ["journal.sqlite-wal", "ledger.sqlite-wal"];
+const DATABASES: [&str; 2] = ["journal.sqlite", "ledger.sqlite"];
+const SQLITE_MAGIC: &[u8; 16] = b"SQLite format 3\0";
 const MAX_LOG_BYTES: u64 = 1 << 20;
 /// Each session's record is in the vault of its chain, and so is erased with it.
 const RECORD: &str = "hook";
@@ -112,21 +114,24 @@ impl AgentSession {
 pub(crate) struct AgentState {
     state: State,
     folder: PathBuf,
-    _lock: File,
+    /// It is empty until a session has been saved.
+    lock: File,
 }
 
 impl AgentState {
     pub(crate) fn open(folder: &Path) -> anyhow::Result<AgentState> {
         let lock = lock(folder).with_context(|| cannot_open(folder))?;
-        Ok(AgentState { state: State::open(folder)?, folder: folder.into(), _lock: lock })
+        if lock.metadata()?.len() > 0 {
+            DATABASES.iter().try_for_each(|database| ensure_present(&folder.join(database)))?;
+        }
+        Ok(AgentState { state: State::open(folder)?, folder: folder.into(), lock })
     }
 
     /// For a process that is about to end. Closing a database moves its write-ahead log into it and waits for the
     /// disk several times, so that is left until the log is long enough to slow the next process, which reads it.
     pub(crate) fn close_if_due(self, authz: Authorizer) {
-        let is_long =
-            |log: &&str| self.folder.join(log).metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES);
-        if LOG_FILES.iter().any(is_long) {
+        let logs = DATABASES.map(|database| self.folder.join(format!("{database}-wal")));
+        if logs.iter().any(|log| log.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES)) {
             drop((authz, self));
         } else {
             mem::forget((authz, self));
@@ -147,7 +152,11 @@ impl AgentState {
 
     pub(crate) fn save(&self, session: &AgentSession) -> anyhow::Result<()> {
         let chain = format!("{SESSION_CHAIN}{}", session.id);
-        Ok(self.state.journal().put(&chain, RECORD, &serde_json::to_vec(session)?)?)
+        self.state.journal().put(&chain, RECORD, &serde_json::to_vec(session)?)?;
+        if self.lock.metadata()?.len() == 0 {
+            writeln!(&self.lock, "Hooks have kept sessions here.")?;
+        }
+        Ok(())
     }
 
     pub(crate) fn builder(&self, session: &AgentSession) -> anyhow::Result<Builder> {
@@ -167,12 +176,27 @@ impl AgentState {
     }
 }
 
+/// SQLite would start afresh in place of a database that is gone or empty, and sessions would lose their labels.
+fn ensure_present(database: &Path) -> anyhow::Result<()> {
+    let mut magic = [0; SQLITE_MAGIC.len()];
+    match File::open(database).and_then(|mut file| file.read_exact(&mut magic)) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) => {}
+        read => read.with_context(|| format!("cannot read {}", database.display()))?,
+    }
+    ensure!(
+        magic == *SQLITE_MAGIC,
+        "{} is gone or damaged. Restore it, or end the agents' sessions and move its folder away",
+        database.display()
+    );
+    Ok(())
+}
+
 fn lock(folder: &Path) -> anyhow::Result<File> {
     let mut private = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
     private.recursive(true).create(folder)?;
-    let file = File::create(folder.join(LOCK_FILE))?;
+    let file = File::options().append(true).create(true).open(folder.join(LOCK_FILE))?;
     if file.try_lock().is_ok() {
         return Ok(file);
     }

@@ -61,6 +61,16 @@ def test_an_ask_is_approved_from_another_terminal_and_never_by_the_agent(agent: 
     assert machine.pushed_branches() == []
 
 
+def test_approving_refuses_the_agent_even_if_the_policy_does_not(agent: Agent, machine: Machine) -> None:
+    write = agent.write(machine.workspace / "new.txt", "New.")
+    save(machine.home / "lax.toml", f"version = 1\ndefault = 'allow'\nask = ['tool:{write[0]}']\n")
+    machine.install(options="--policy ~/lax.toml")
+    session = machine.start()
+    session.call(write)
+    assert "run this in a terminal" in session.call(agent.shell("agent-authz approvals approve </dev/null"))
+    assert "cannot approve its own call" in session.call(agent.shell("agent-authz approvals approve </dev/ptmx"))
+
+
 def test_a_secret_stays_off_the_network_across_calls(agent: Agent, machine: Machine, website: Website) -> None:
     save(machine.workspace / "pin.txt", "PIN=4711\n")
     machine.install(CAN_FETCH + PIN_IS_SECRET)

@@ -1,4 +1,7 @@
-use std::{fs::File, thread};
+use std::{
+    fs::{self, File},
+    thread,
+};
 
 use serde_json::{Value, json};
 
@@ -221,16 +224,26 @@ fn a_broken_policy_blocks_calls_and_results_but_not_the_end_of_a_turn() {
 }
 
 #[test]
-fn a_damaged_or_locked_state_folder_blocks() {
+fn a_locked_state_folder_blocks() {
     let agent = Agent::new("codex");
     agent.runs("ls", "", 0);
     let lock = File::open(agent.path(STATE).join("hooks.lock")).unwrap();
     lock.lock().unwrap();
     agent.send(&agent.before("ls")).fails(2, "another process has held hooks.lock");
-    drop(lock);
+}
 
-    let agent = Agent::new("codex");
-    agent
-        .save(&format!("{STATE}/journal.sqlite"), "This is no database, however long the text in it may be.");
-    agent.send(&agent.before("ls")).fails(2, "cannot open the state");
+#[test]
+fn a_database_that_is_gone_emptied_or_overwritten_blocks() {
+    for (database, content) in [
+        ("journal.sqlite", None),
+        ("journal.sqlite", Some("")),
+        ("journal.sqlite", Some("This is no database, however long it may be.")),
+        ("ledger.sqlite", None),
+    ] {
+        let agent = Agent::new("codex");
+        agent.send(&agent.prompt("Go.")).ok();
+        let file = agent.path(STATE).join(database);
+        content.map_or_else(|| fs::remove_file(&file), |text| fs::write(&file, text)).unwrap();
+        agent.send(&agent.before("ls")).fails(2, &format!("{database} is gone or damaged"));
+    }
 }
