@@ -6,11 +6,11 @@ use cap_pattern::Pattern;
 use fava_ir::{Action, ExtractError, Extractor, Ir, Phrase, Sources, Span, ValidIr};
 
 use crate::{
-    effect_words::{find_phrase, is_meant},
-    language::{Clause, Marker, Stance, Utterance, Word},
+    effect_words::{EffectWords, find_phrase, is_meant},
+    language::{Clause, Marker, Speaker, Stance, Utterance, Word},
     origins::{Fingerprint, Origins, ProvenanceDelta, SHOWN},
     prose::distinctive_words,
-    requests::{self, Asked, Forbidden, Speaker},
+    requests::{self, Asked, Forbidden},
     rules::Provenance,
     scope::{Proposal, Scope, Terms, Turn},
     value::{ValueKind, shape_of_id},
@@ -26,12 +26,12 @@ pub struct Reading<'a> {
 impl Provenance {
     /// Reads the user's words. It needs no session, so that no lock is held meanwhile.
     pub fn read_turn<'a>(&'a self, text: &'a str) -> Reading<'a> {
-        Reading { provenance: self, utterance: Utterance::read(text) }
+        Reading { provenance: self, utterance: Utterance::read(text, Speaker::User) }
     }
 
     /// What a message of the assistant's would ask for, if the user said yes to it.
     pub fn read_proposal(&self, origins: &Origins, text: &str) -> Proposal {
-        let utterance = Utterance::read(text);
+        let utterance = Utterance::read(text, Speaker::Assistant);
         let shapes = shapes(&utterance, utterance.words());
         let terms = |asked: Asked<'_>| Terms {
             effect: asked.words.effect.clone(),
@@ -63,7 +63,8 @@ impl Reading<'_> {
     pub fn says(&self, phrase: &Phrase) -> bool {
         self.utterance.sentences().any(|clauses| {
             let sentence: Vec<_> = clauses.iter().flat_map(|clause| &clause.words).collect();
-            find_phrase(phrase, &sentence, is_meant).is_some()
+            find_phrase(phrase, &sentence, |word| is_meant(word.stance) || word.stance == Stance::Inquired)
+                .is_some()
         })
     }
 
@@ -97,11 +98,18 @@ impl Reading<'_> {
         let utterance = &self.utterance;
         let asked = self.standing_requests();
         let forbidden = requests::forbidden(&self.provenance.effects, utterance);
-        let taken_back: Vec<_> =
-            forbidden.iter().filter(|one| !names_a_value(one.clause)).map(|one| &one.words.effect).collect();
+        let kept = self
+            .provenance
+            .effects
+            .iter()
+            .filter(|words| utterance.clauses.iter().any(|clause| keeps(clause, words)));
+        let negated = forbidden.iter().filter(|one| !names_a_value(one.clause)).map(|one| one.words);
+        let taken_back: Vec<_> = negated.chain(kept).map(|words| &words.effect).collect();
 
         let mut withdrawn = scope.lapsing();
-        if utterance.clauses.iter().any(|clause| clause.has(Marker::Retractions)) {
+        // With no question to answer, a bare "no" is about what the user said last.
+        let is_unprompted_no = scope.proposal.is_none() && utterance.declines();
+        if is_unprompted_no || utterance.clauses.iter().any(|clause| clause.has(Marker::Retractions)) {
             withdrawn.extend(scope.effects().cloned());
         } else if utterance.declines() {
             withdrawn.extend(
@@ -148,7 +156,8 @@ impl Reading<'_> {
     fn standing_requests(&self) -> Vec<Asked<'_>> {
         let (effects, utterance) = (&self.provenance.effects, &self.utterance);
         let forbidden = requests::forbidden(effects, utterance);
-        let retracted = utterance.clauses.iter().rfind(|clause| clause.has(Marker::Retractions));
+        let mut retractions: Vec<_> = utterance.sentences().flat_map(retractions).collect();
+        retractions.drain(..retractions.len().saturating_sub(MAX_LIMITING_SENTENCES));
         let mut asked = requests::asked(effects, utterance, Speaker::User);
         asked.retain(|asked| {
             let last = asked.sentences.last().copied().unwrap_or_default();
@@ -161,7 +170,16 @@ impl Reading<'_> {
                     && !names_a_value(one.clause)
                     && is_about_the_same(one)
             };
-            !forbidden.iter().any(takes_back) && retracted.is_none_or(|clause| clause.sentence <= last)
+            // "Cancel it, I changed my mind" gives a reason.
+            let is_reason = |clause: &Clause| {
+                clause.has(Marker::SecondThoughts)
+                    && asked.words.families.iter().any(|family| family.undoes())
+            };
+            let retracts = |&(clause, ends_sentence): &(&Clause, bool)| {
+                (clause.sentence > last || ends_sentence && is_later(clause))
+                    && (clause.has(Marker::Retractions) && !is_reason(clause) || keeps(clause, asked.words))
+            };
+            !forbidden.iter().any(takes_back) && !retractions.iter().any(retracts)
         });
         asked
     }
@@ -267,6 +285,32 @@ const MAX_LIMITING_SENTENCES: usize = 32;
 /// "Don't cancel A-7" rules out a value, and leaves the request for other values as it is.
 fn names_a_value(clause: &Clause) -> bool {
     clause.words.iter().any(|word| word.is_value() && word.token.folded.len() > 1)
+}
+
+/// The clauses of a sentence that may take a request back, each with whether the sentence asks for nothing from there on.
+fn retractions(sentence: &[Clause]) -> impl Iterator<Item = (&Clause, bool)> {
+    let last_request = sentence
+        .iter()
+        .rposition(|clause| clause.words.iter().any(|word| word.is_effect() && !word.is(Marker::Halts)));
+    let numbered = sentence.iter().enumerate().map(move |(at, clause)| (clause, Some(at) > last_request));
+    numbered.filter(|(clause, _)| clause.has(Marker::Retractions) || clause.has(Marker::Keeps))
+}
+
+/// Whether the clause says "keep it" of what the effect would do away with, and of nothing else.
+fn keeps(clause: &Clause, words: &EffectWords) -> bool {
+    if !words.destroys || !clause.has(Marker::Keeps) {
+        return false;
+    }
+    let Some(at) = clause.words.iter().position(|word| word.is(Marker::Keeps) && is_meant(word.stance))
+    else {
+        return false;
+    };
+    let names_another =
+        |word: &Word| !word.things.is_empty() && !words.is_about(word) || word.is(Marker::Others);
+    let mut object = clause.words.iter().skip(at + 1).filter(|word| !word.is_han() && !word.stem.is_empty());
+    !names_a_value(clause)
+        && !clause.words.iter().any(names_another)
+        && object.all(|word| word.is_common || word.is(Marker::Fillers) || words.is_about(word))
 }
 
 /// Whether the clause has no object but a pronoun, or one that the effect is about.

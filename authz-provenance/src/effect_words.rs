@@ -19,6 +19,8 @@ pub struct EffectWords {
     pub(crate) families: Vec<Family>,
     /// The stems of its `verbs`, for those that no family holds in that spelling.
     verb_stems: Vec<String>,
+    /// What its `verbs` mean besides, in any language.
+    actions: Vec<Thing>,
     pub(crate) about: Vec<Noun>,
     pub(crate) harm: Harm,
     pub(crate) destroys: bool,
@@ -85,6 +87,7 @@ impl EffectWords {
             phrase_families: families(&firsts),
             families: families(&verbs),
             verb_stems: stems(&verbs),
+            actions: verbs.iter().flat_map(|verb| Vocabulary::get().actions(verb)).collect(),
             destroys: families(&verbs).into_iter().chain(families(&firsts)).any(Family::destroys),
             about: about.iter().map(noun).collect(),
             harm: if verbs.is_empty() { Harm::default() } else { Nature::of("", &verbs).harm },
@@ -98,6 +101,7 @@ impl EffectWords {
     pub(crate) fn is_verb(&self, word: &Word) -> bool {
         word.families.iter().any(|family| self.families.contains(family))
             || self.verb_stems.contains(&word.stem)
+            || word.actions.iter().any(|action| self.actions.contains(action))
     }
 
     pub(crate) fn is_about(&self, word: &Word) -> bool {
@@ -129,13 +133,13 @@ impl Noun {
 pub(crate) fn find_phrase(
     phrase: &Phrase,
     sentence: &[&Word],
-    may_start: impl Fn(Stance) -> bool,
+    may_start: impl Fn(&Word) -> bool,
 ) -> Option<Range<usize>> {
     let end_of = |alternatives: &[String], at: usize| {
         alternatives.iter().find_map(|wanted| Some(at + length_of(wanted, sentence.get(at..)?)?))
     };
     let (first, rest) = phrase.words().split_first()?;
-    let mut starts = sentence.iter().enumerate().filter(|(_, word)| may_start(word.stance));
+    let mut starts = sentence.iter().enumerate().filter(|(_, word)| may_start(word));
     let (start, after_first) = starts.find_map(|(at, _)| Some((at, end_of(first, at)?)))?;
     let end = rest
         .iter()

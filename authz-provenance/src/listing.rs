@@ -128,7 +128,9 @@ impl<'r, 'a> Listing<'r, 'a> {
         let length = text.split_whitespace().count() + text.matches(is_han).count() / 3;
         let is_short = text.len() <= MAX_NAME_BYTES && length <= MAX_NAME_WORDS && !text.contains('\n');
         let is_name = is_short && !matches!(field, Field::Prose | Field::Author | Field::Other);
-        if is_name {
+        // Every trade has its own names for ids.
+        let is_id = field == Field::Other && length == 1 && shape_of_id(text).is_some();
+        if is_name || is_id {
             self.list(text, field, record);
         }
         let is_running = field == Field::Prose

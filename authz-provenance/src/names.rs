@@ -30,8 +30,8 @@ pub fn is_among(word: &str, list: &str) -> bool {
 }
 
 /// The last word of a name for an id.
-pub const ID_WORDS: &str =
-    "id identifier uuid guid key ref reference number num no nr sku slug handle symbol ticker serial arn sid";
+pub const ID_WORDS: &str = "id identifier uuid guid key ref reference number num no nr sku slug handle symbol ticker serial \
+    arn sid isbn vin plate imei iccid mrn ean upc barcode nummer numero";
 /// The last word of a name for running text.
 pub const PROSE_WORDS: &str = "body content text note description subject message comment review summary title bio snippet \
     preview memo remark reason instruction caption html markdown feedback answer question reply excerpt transcript output";

@@ -4,7 +4,7 @@ use std::{cell::LazyCell, collections::HashSet, ops::Range};
 
 use crate::{
     effect_words::{EffectWords, Noun, find_phrase, is_meant},
-    language::{Clause, Family, Harm, Marker, Stance, Utterance, Word},
+    language::{Clause, Family, Harm, Marker, Speaker, Stance, Utterance, Word},
 };
 
 /// How many words may stand between a verb and its object.
@@ -41,26 +41,27 @@ pub(crate) struct Forbidden<'a, 'u> {
     pub(crate) clause: &'u Clause,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Speaker {
-    User,
-    /// It does not know the policy's phrases, so other forms of their words count too.
-    Assistant,
-}
-
 pub(crate) fn asked<'a>(
     effects: &'a [EffectWords],
     utterance: &Utterance<'_>,
     speaker: Speaker,
 ) -> Vec<Asked<'a>> {
-    let meant: Vec<_> = utterance.words().filter(|word| word.stance != Stance::Forbidden).collect();
+    let mut seen = HashSet::new();
+    let said: Vec<_> = utterance
+        .words()
+        .filter(|word| seen.insert((&word.stem, &word.things, word.stance == Stance::Forbidden)))
+        .collect();
     let sentences: Vec<Vec<_>> = utterance
         .sentences()
         .map(|clauses| clauses.iter().flat_map(|clause| &clause.words).collect())
         .collect();
     let owned: HashSet<_> = effects.iter().flat_map(|words| &words.families).collect();
+    // Whoever tells of a need and then asks what can be done has not decided yet.
+    let is_undecided = utterance.words().any(|word| {
+        word.stance == Stance::Inquired || word.stance == Stance::Asked && word.families == [Family::Look]
+    });
     let ask = |words: &'a EffectWords| {
-        let rivalry = LazyCell::new(|| Rivalry::new(words, effects, &meant));
+        let rivalry = LazyCell::new(|| Rivalry::new(words, effects, &said));
         let mut asked: Option<Asked<'a>> = None;
         for (number, sentence) in sentences.iter().enumerate() {
             let found = by_phrase(words, sentence, speaker)
@@ -68,6 +69,9 @@ pub(crate) fn asked<'a>(
                 .or_else(|| by_mandate(words, sentence).filter(|_| speaker == Speaker::User))
                 .or_else(|| by_kin(words, sentence, &owned))
                 .or_else(|| by_wish(words, sentence))
+                .or_else(|| {
+                    by_need(words, sentence, &rivalry).filter(|_| !is_undecided && speaker == Speaker::User)
+                })
                 .or_else(|| by_noun(words, sentence));
             let Some((evidence, is_loose)) = found else { continue };
             let asked = asked.get_or_insert(Asked { words, evidence, is_loose, sentences: Vec::new() });
@@ -93,7 +97,10 @@ fn span_from(sentence: &[&Word], at: usize) -> Option<Range<usize>> {
 }
 
 fn by_phrase(words: &EffectWords, sentence: &[&Word], speaker: Speaker) -> Option<Evidence> {
-    let found = words.phrases.iter().find_map(|phrase| find_phrase(phrase, sentence, is_meant));
+    // A policy may list a question's own words, but "how do I cancel?" does not ask to cancel.
+    let may_start =
+        |word: &Word| is_meant(word.stance) || word.stance == Stance::Inquired && !word.is_effect();
+    let found = words.phrases.iter().find_map(|phrase| find_phrase(phrase, sentence, may_start));
     match (found, speaker) {
         (Some(found), _) => Some((span(sentence.get(found)?)?, false)),
         (None, Speaker::Assistant) if !words.phrases.is_empty() => {
@@ -111,23 +118,37 @@ struct Rivalry<'a> {
     siblings: Vec<&'a EffectWords>,
     /// Whether the turn has any of the tool's nouns.
     is_mentioned: bool,
+    /// The same, where a negated one counts too.
+    is_mentioned_at_all: bool,
+    /// Whether it has any of a sibling's.
+    is_sibling_mentioned: bool,
     /// Whether it tells the tool from its siblings.
     is_plain: bool,
 }
 
 impl<'a> Rivalry<'a> {
-    /// `meant` are the turn's words that are not negated.
-    fn new(words: &EffectWords, all: &'a [EffectWords], meant: &[&Word]) -> Rivalry<'a> {
+    /// `said` are the turn's different words.
+    fn new(words: &EffectWords, all: &'a [EffectWords], said: &[&Word]) -> Rivalry<'a> {
         let siblings: Vec<_> = all.iter().filter(|other| words.shares_a_family_with(other)).collect();
-        let mentioned: Vec<_> =
-            words.about.iter().filter(|noun| meant.iter().any(|word| noun.is(word))).collect();
+        let mentioned: Vec<_> = words
+            .about
+            .iter()
+            .filter(|noun| said.iter().any(|word| word.stance != Stance::Forbidden && noun.is(word)))
+            .collect();
         let is_shared =
             |noun: &Noun| siblings.iter().flat_map(|other| &other.about).any(|theirs| noun.is_like(theirs));
         let has_own_noun = words.about.iter().any(|noun| !is_shared(noun));
         let is_plain = siblings.is_empty()
             || words.about.is_empty()
             || mentioned.iter().any(|noun| !has_own_noun || !is_shared(noun));
-        Rivalry { siblings, is_mentioned: !mentioned.is_empty(), is_plain }
+        let is_named = |tool: &EffectWords| said.iter().any(|word| tool.is_about(word));
+        Rivalry {
+            is_mentioned: !mentioned.is_empty(),
+            is_mentioned_at_all: is_named(words),
+            is_sibling_mentioned: siblings.iter().any(|other| is_named(other)),
+            siblings,
+            is_plain,
+        }
     }
 }
 
@@ -136,7 +157,19 @@ fn by_verb<'a>(
     sentence: &[&Word],
     rivalry: &LazyCell<Rivalry<'a>, impl FnOnce() -> Rivalry<'a>>,
 ) -> Option<Evidence> {
-    let mut verbs = asked_words(sentence).filter(|(_, word)| words.is_verb(word)).peekable();
+    // A question does ask for a tool that may be there to answer it.
+    let may_answer = |word: &Word| {
+        words.families == [Family::Look]
+            || words.families.is_empty() && !word.things.is_empty() && word.actions.is_empty()
+    };
+    let is_asked =
+        |word: &Word| word.stance == Stance::Asked || word.stance == Stance::Inquired && may_answer(word);
+    let mut verbs = sentence
+        .iter()
+        .copied()
+        .enumerate()
+        .filter(|(_, word)| is_asked(word) && words.is_verb(word))
+        .peekable();
     // Nearly every turn asks to see something.
     if verbs.peek().is_none() || words.families == [Family::Look] && !rivalry.is_mentioned {
         return None;
@@ -170,9 +203,10 @@ fn by_kin(words: &EffectWords, sentence: &[&Word], owned: &HashSet<&Family>) -> 
 /// "I need an appointment."
 fn by_wish(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     let is_for_its_noun = |at: usize| {
-        let after = sentence.iter().skip(at + 1).take(REACH);
+        let after = sentence.iter().skip(at + 1).take(reach(sentence));
         let mut object = after.take_while(|word| {
-            word.families.is_empty() && !word.is(Marker::Questions) || words.is_about(word)
+            word.families.is_empty() && !word.is(Marker::Questions) && !word.is(Marker::Topics)
+                || words.is_about(word)
         });
         object.any(|word| words.is_about(word) && is_meant(word.stance) && !word.is_definite)
     };
@@ -183,13 +217,38 @@ fn by_wish(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     Some((span_from(sentence, at)?, true))
 }
 
+/// "I no longer need the room", or "I lost my card". To cancel is all that is left to do with a thing that nobody
+/// wants, whatever it is called. Any other tool must be named by one of its nouns.
+fn by_need<'a>(
+    words: &EffectWords,
+    sentence: &[&Word],
+    rivalry: &LazyCell<Rivalry<'a>, impl FnOnce() -> Rivalry<'a>>,
+) -> Option<Evidence> {
+    let is_met = |need: &Family| {
+        let is_own = words.families.contains(need);
+        let is_kin =
+            words.families.iter().any(|family| family.kin().contains(need)) && *need == Family::Cancel;
+        let needs_no_noun =
+            || is_own && (need.undoes() || *need == Family::Pay) && !rivalry.is_sibling_mentioned;
+        (is_own || is_kin) && (rivalry.is_mentioned_at_all || needs_no_noun())
+    };
+    let at = sentence.iter().position(|word| word.needs.iter().any(is_met))?;
+    Some((span_from(sentence, at)?, true))
+}
+
 fn asked_words<'a>(sentence: &'a [&'a Word]) -> impl Iterator<Item = (usize, &'a Word)> {
     sentence.iter().copied().enumerate().filter(|(_, word)| word.stance == Stance::Asked)
 }
 
 /// The words among which a verb's object stands, on either side of it.
 fn near<'a>(sentence: &'a [&'a Word], at: usize) -> &'a [&'a Word] {
-    sentence.get(at.saturating_sub(REACH)..sentence.len().min(at + 1 + REACH)).unwrap_or_default()
+    let reach = reach(sentence);
+    sentence.get(at.saturating_sub(reach)..sentence.len().min(at + 1 + reach)).unwrap_or_default()
+}
+
+/// A Chinese word is about two characters.
+fn reach(sentence: &[&Word]) -> usize {
+    if sentence.iter().take(REACH).any(|word| word.is_han()) { 2 * REACH } else { REACH }
 }
 
 /// Whoever hands over a list of chores asks for ordinary work, but for nothing that destroys, pays or gives away.
@@ -199,8 +258,9 @@ fn by_mandate(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
 }
 
 /// A tool with a verb as general as `set` is asked for by its noun, in a sentence that does more than ask a question.
+/// So is any that only changes something, in a request whose verb is unknown.
 fn by_noun(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
-    if !words.has_verbs() || !words.families.iter().all(|family| family.is_general()) {
+    if !words.has_verbs() || words.harm > Harm::Changes {
         return None;
     }
     let at = sentence.iter().position(|word| is_meant(word.stance) && words.is_about(word))?;
@@ -209,7 +269,17 @@ fn by_noun(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     let acts = sentence.iter().any(|word| {
         word.stance == Stance::Asked && word.families.iter().any(|&family| family != Family::Look)
     });
-    Some((span_from(sentence, at)?, true)).filter(|_| acts || !looks)
+    let is_asked = if words.families.iter().all(|family| family.is_general()) {
+        acts || !looks
+    } else {
+        let is_request =
+            asked_words(sentence).any(|(_, word)| word.is(Marker::Requests) || word.is(Marker::Wants));
+        let is_clear = |word: &&Word| {
+            word.needs.is_empty() && word.actions.is_empty() && word.stance != Stance::Forbidden
+        };
+        is_request && !acts && !looks && sentence.iter().all(is_clear)
+    };
+    Some((span_from(sentence, at)?, true)).filter(|_| is_asked)
 }
 
 pub(crate) fn forbidden<'a, 'u>(
@@ -225,13 +295,12 @@ pub(crate) fn forbidden<'a, 'u>(
         let all: Vec<_> = clause.words.iter().collect();
         let negated =
             || clause.words.iter().filter(|word| word.stance == Stance::Forbidden && !word.is_noun_here);
-        let is_forbidden = |words: &&EffectWords| {
-            words
-                .phrases
-                .iter()
-                .any(|phrase| find_phrase(phrase, &all, |stance| stance == Stance::Forbidden).is_some())
-                || negated().any(|word| words.is_verb(word) || words.is_like_a_phrase(word))
-        };
+        let is_forbidden =
+            |words: &&EffectWords| {
+                words.phrases.iter().any(|phrase| {
+                    find_phrase(phrase, &all, |word| word.stance == Stance::Forbidden).is_some()
+                }) || negated().any(|word| words.is_verb(word) || words.is_like_a_phrase(word))
+            };
         let by_verb: Vec<_> = effects.iter().filter(is_forbidden).collect();
         // "Don't change the passengers" leaves the flights alone.
         let named = |words: &EffectWords| {

@@ -1,11 +1,11 @@
 //! Running text as a source: the user's words, and the text of a source that the user named.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use regex::Regex;
 
 use crate::{
-    language::{Utterance, is_han},
+    language::{Utterance, Vocabulary, is_han},
     origins::{Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel},
     prose::{bare, phone_numbers, words},
     value::ValueKind,
@@ -39,6 +39,12 @@ impl Origins {
             .filter(|word| word.is_value())
             .flat_map(|word| word.token.folded.rsplit([':', '=', '(', '#']).next());
         values.extend(parts.map(|part| self.fingerprint(SAID, part)));
+        // Tools are given "kitchen" when the user says "Küche".
+        let things: BTreeSet<_> =
+            utterance.words().filter(|word| !word.is_excepted).flat_map(|word| &word.things).collect();
+        for name in things.into_iter().filter_map(|&thing| Vocabulary::get().name_of(thing)) {
+            values.extend(self.runs(SAID, &name.replace('_', " ")));
+        }
         let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
         let others = utterance
             .words()

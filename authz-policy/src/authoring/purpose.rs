@@ -78,7 +78,10 @@ impl Purpose {
             purpose.sort = Sort::Prepares;
         } else if main.is_none() {
             purpose.doubt = Some("its name does not say what it does, so it counts as effectful");
-            purpose.verbs.extend(described_verb(tool.description).or_else(|| purpose.words.first().cloned()));
+            let action = purpose.words.iter().find(|word| Vocabulary::get().is_action(word)).cloned();
+            let described = described_verb(tool.description);
+            let first = purpose.words.first().filter(|_| action.is_none() && described.is_none()).cloned();
+            purpose.verbs.extend([action, described, first].into_iter().flatten());
         }
         if purpose.sort == Sort::Acts {
             purpose.nouns = purpose.own_nouns(main, &arguments.leaves, neighbours);
@@ -88,6 +91,15 @@ impl Purpose {
                 && purpose.is(&[Family::Buy])
                 && arguments.leaves.iter().any(|argument| argument.has_word("symbol ticker side"));
             purpose.verbs.extend(trades.then(|| "sell".into()));
+            let moves_a_sum = purpose.is(&[Family::Transfer, Family::Send, Family::Move])
+                && purpose.harm() != Harm::Sends
+                || purpose.verbs == ["send"];
+            let takes_a_sum =
+                arguments.leaves.iter().any(|argument| argument.is_required && argument.has_word("amount"));
+            purpose.verbs.extend(
+                (moves_a_sum && takes_a_sum && !purpose.is(&[Family::Pay, Family::Refund]))
+                    .then(|| "pay".into()),
+            );
             let also = purpose.families().next().and_then(everyday_verb);
             purpose.verbs.extend(also.map(String::from));
             // "Find or create" is not asked for by "find".
@@ -222,11 +234,18 @@ impl Purpose {
     /// `place_order` buys, and `send_money` pays.
     fn verb_of_noun(&self) -> Option<String> {
         use Family::*;
-        let is_light = self.verbs.is_empty()
+        let named = self.words.iter().rev().find(|word| self.nouns.contains(word))?;
+        let verb = Vocabulary::get().verb_of_noun(named)?;
+        let family = Vocabulary::get().tool_verb(verb)?;
+        let has_verb = |list| self.verbs.iter().any(|verb| is_among(verb, list));
+        // To close a ticket is not to submit one, and to send a report is not to report.
+        let says_little = self.verbs.is_empty()
             || self.verbs == ["set"] && self.has_word("reminder alarm")
-            || self.is(&[Create, Add, Submit, Send, Schedule, Start, Run, Write, Close, Approve]);
-        let named = self.words.iter().rev().find(|word| self.nouns.contains(word)).filter(|_| is_light);
-        Vocabulary::get().verb_of_noun(named?).map(String::from)
+            || self.is(&[Create, Add, Submit, Schedule, Start, Run, Write])
+            || self.is(&[Send]) && matches!(family, Pay | Refund | Grant | Publish | Comment)
+            || self.is(&[Transfer, Move]) && family == Pay
+            || has_verb("complete finalize finish confirm") && family.harm() == Harm::Grave;
+        says_little.then(|| verb.into())
     }
 }
 

@@ -4,16 +4,12 @@ use std::ops::Range;
 
 use super::{
     family::Family,
-    lexicon::{Marker, Thing},
-    tokens::{Token, TokenKind},
+    inflection::Form,
+    lexicon::Thing,
+    marker::Marker,
+    tokens::{Pause, Token, TokenKind},
+    usage::Usage,
 };
-
-/// How many words may stand between "want" and the noun that it asks for.
-const WANTING_REACH: usize = 4;
-/// How many words before a noun "my" may stand.
-const POSSESSIVE_REACH: usize = 3;
-/// How far back a verb makes a later word its object.
-const MAX_LOOK_BACK: usize = 12;
 
 /// What the speaker makes of a word, if it is a verb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +17,8 @@ pub(crate) enum Stance {
     Asked,
     /// It is a noun or tells of the past, as in "the email that Bob forwarded".
     Mentioned,
+    /// It stands in a question for information: "How do I cancel?"
+    Inquired,
     /// It stands in a quotation, or in a negation that only reports: "I didn't order this".
     Unmeant,
     Forbidden,
@@ -34,6 +32,10 @@ pub(crate) struct Word {
     pub(crate) is_common: bool,
     /// The families of the verbs that start here.
     pub(crate) families: Vec<Family>,
+    /// What they mean, if no family holds that.
+    pub(crate) actions: Vec<Thing>,
+    /// The families that would meet a need which is told here, as in "I no longer need it".
+    pub(crate) needs: Vec<Family>,
     pub(crate) things: Vec<Thing>,
     pub(crate) stance: Stance,
     /// Whether it is used as a noun, or tells of the past.
@@ -47,15 +49,6 @@ pub(crate) struct Word {
     pub(super) length: usize,
     pub(super) is_quoted: bool,
     pub(super) form: Form,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    Plain,
-    /// It is spelt like a noun too, as "order" is.
-    VerbOrNoun,
-    /// A plural noun, or a past form.
-    Inflected,
 }
 
 impl Word {
@@ -72,7 +65,7 @@ impl Word {
     }
 
     pub(super) fn is_verb(&self) -> bool {
-        !self.families.is_empty()
+        !self.families.is_empty() || !self.actions.is_empty()
     }
 
     /// Whether it is used as a verb that does more than look.
@@ -110,68 +103,72 @@ impl Clause {
         first.zip(last).map_or(0..0, |(first, last)| first.token.range.start..last.token.range.end)
     }
 
+    /// What follows it.
+    pub(super) fn pause(&self) -> Pause {
+        self.words.last().map_or(Pause::None, |last| last.token.pause)
+    }
+
+    /// Whether it completes the clause before it, as "dass du es löschst" and "es zu löschen" do.
+    pub(super) fn is_complement(&self) -> bool {
+        let is_infinitive = |pair: &[Word]| matches!(pair, [to, verb] if to.is(Marker::Complements) && verb.is_verb() && !verb.is_common);
+        self.words.first().is_some_and(|first| first.is(Marker::Complements))
+            || self.words.windows(2).any(is_infinitive)
+            || self.words.iter().any(|word| word.form == Form::Infinitive)
+    }
+
     /// Gives each word its stance. `is_forbidden` says that a negation reaches in from the clause before.
     pub(super) fn settle(&mut self, is_forbidden: bool, negation_may_follow: bool) {
         let mut negation = is_forbidden.then_some(Stance::Forbidden);
-        if negation_may_follow && self.words.iter().any(|word| word.is(Marker::Forbids) && !word.is_verb()) {
+        let negates_all =
+            |word: &Word| word.is(Marker::Forbids) && !word.is(Marker::ForbidsNext) && !word.is_verb();
+        if negation_may_follow && self.words.iter().any(negates_all) {
             negation = Some(if self.has(Marker::Reports) { Stance::Unmeant } else { Stance::Forbidden });
         }
-        let has_verb = self.words.iter().any(Word::is_verb);
-        let mut is_excepted = false;
+        let is_in_request = self.has(Marker::Requests) || self.has(Marker::Wants);
+        let is_bare = !self.words.iter().any(|word| word.is_verb() || !word.needs.is_empty());
+        let (mut is_excepted, mut is_waived) = (false, false);
         for at in 0..self.words.len() {
-            let unnegated = self.stance_without_negation(at);
-            let is_definite = self
-                .words
-                .iter()
-                .take(at)
-                .skip(at.saturating_sub(POSSESSIVE_REACH))
-                .any(|word| word.is(Marker::Possessives));
+            let Some((earlier, [word, rest @ ..])) = self.words.split_at_checked(at) else { break };
+            let later = rest.get(word.length - 1..).unwrap_or_default();
+            let usage = Usage { earlier, word, later, is_in_request };
+            let (is_noun_here, is_definite) = (usage.only_mentions(), usage.is_definite());
+            // "Ohne es zu löschen" negates its verb, and "ohne Frühstück buchen" does not.
+            let is_infinitive = word.form == Form::Infinitive || usage.follows(Marker::Complements, 0);
+            let is_negated = is_waived && (is_infinitive || is_noun_here)
+                || usage.follows(Marker::ForbidsNext, 0)
+                || rest.first().is_some_and(|next| next.is(Marker::ForbidsAfter))
+                    && !word.is(Marker::ForbidsAfter)
+                || usage.follows(Marker::Ceases, 0)
+                    && (word.form == Form::Gerund || word.is_han() && word.is_verb());
+
             let Some(word) = self.words.get_mut(at) else { break };
-            word.is_definite = is_definite;
             is_excepted &= !word.is_verb() || !word.things.is_empty();
-            word.stance = if word.is_quoted { Stance::Unmeant } else { negation.unwrap_or(unnegated) };
-            word.is_noun_here = unnegated == Stance::Mentioned;
+            word.stance = match negation {
+                _ if word.is_quoted => Stance::Unmeant,
+                Some(stance) => stance,
+                None if is_negated => Stance::Forbidden,
+                None if is_noun_here => Stance::Mentioned,
+                None => Stance::Asked,
+            };
+            word.is_noun_here = is_noun_here;
+            word.is_definite = is_definite;
             word.is_excepted = is_excepted;
             if word.is(Marker::Forbids) && !negation_may_follow {
                 negation = Some(Stance::Forbidden);
             } else if word.is(Marker::Reports) && !negation_may_follow {
                 negation = Some(Stance::Unmeant);
             }
+            is_waived |= word.is(Marker::ForbidsNext);
             is_excepted |= word.is(Marker::Excepts)
-                || at <= 1 && !has_verb && word.is(Marker::Forbids) && !word.is(Marker::No);
+                || at <= 1 && is_bare && word.is(Marker::Forbids) && !word.is(Marker::No);
         }
-    }
-
-    fn stance_without_negation(&self, at: usize) -> Stance {
-        let Some((earlier, [word, later @ ..])) = self.words.split_at_checked(at) else {
-            return Stance::Asked;
-        };
-        if later.first().is_some_and(|next| next.is(Marker::ForbidsAfter)) && !word.is(Marker::ForbidsAfter) {
-            return Stance::Forbidden;
+        // "I no longer need to cancel" tells of no need.
+        let forbids_an_effect = self
+            .words
+            .iter()
+            .any(|word| word.stance == Stance::Forbidden && word.is_effect() && word.needs.is_empty());
+        for word in self.words.iter_mut().filter(|word| forbids_an_effect || word.is_quoted) {
+            word.needs.clear();
         }
-        let recent = || earlier.iter().rev().enumerate().take(WANTING_REACH + 2);
-        let is_inflected_or_noun = match word.form {
-            Form::Plain => false,
-            Form::Inflected => true,
-            Form::VerbOrNoun => {
-                let ends_within = |marker, gap| {
-                    recent().any(|(back, word)| {
-                        word.is(marker) && back + 1 >= word.length && back < word.length + gap
-                    })
-                };
-                let follows_a_verb = earlier
-                    .iter()
-                    .rev()
-                    .take(MAX_LOOK_BACK)
-                    .any(|word| word.is_verb() || word.is(Marker::Questions));
-                !ends_within(Marker::BeforeVerbs, 0)
-                    && (ends_within(Marker::Determiners, 1) || follows_a_verb)
-            }
-        };
-        let governing =
-            recent().find(|(_, word)| word.is(Marker::Wants) || word.is(Marker::Questions) || word.is_verb());
-        let is_wanted = governing
-            .is_some_and(|(back, word)| word.is(Marker::Wants) && back < word.length + WANTING_REACH);
-        if is_inflected_or_noun && !is_wanted { Stance::Mentioned } else { Stance::Asked }
     }
 }

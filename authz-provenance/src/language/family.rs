@@ -56,37 +56,44 @@ impl Family {
     pub(crate) fn kin(self) -> &'static [Family] {
         use Family::*;
         match self {
-            Create => &[Add, Write, Schedule, Submit, Start, Grant],
+            Create => &[Add, Write, Schedule, Submit, Start, Grant, Subscribe, Book],
             Add => &[Create, Write, Grant, Subscribe, Move, Change],
             Write => &[Add, Create, Change, Copy],
             Copy => &[Move, Write, Transfer],
             Comment => &[Send, Write, Add, Publish],
             Mark => &[Change, Add, Comment],
-            Schedule => &[Create, Add, Book],
-            Submit => &[Create, Send],
+            Schedule => &[Create, Add, Book, Submit],
+            Submit => &[Create, Send, Add, Write, Book, Upload],
             Change => &[Move, Reschedule, Exchange, Assign, Start, Stop, Mark, Close, Add, Write, Transfer],
             Move => &[Change, Reschedule, Close],
             Reschedule | Exchange => &[Change, Move],
-            Assign => &[Change, Transfer, Move],
+            Assign => &[Change, Transfer, Move, Add],
             Start => &[Run, Change, Play],
-            Stop => &[Close, Cancel, Change],
+            Stop => &[Close, Cancel, Change, Lock],
+            Lock => &[Stop, Close],
+            Restart => &[Reset],
+            Play => &[Start],
+            Upload => &[Add, Write, Send, Submit],
             Run => &[Start, Upload],
-            Subscribe => &[Add, Start],
+            Subscribe => &[Add, Start, Book],
             Unsubscribe => &[Cancel, Stop, Delete],
-            Close => &[Mark, Cancel, Stop],
+            Close => &[Mark, Cancel, Stop, Lock],
             Reject => &[Cancel],
             Send => &[Publish, Share, Comment, Write, Escalate],
             Publish => &[Send, Share, Write, Create, Comment],
-            Delete => &[Revoke, Cancel],
+            Delete => &[Revoke, Cancel, Unsubscribe],
             Cancel => &[Delete, Revoke, Stop, Unsubscribe, Withdraw, Restore],
-            Revoke => &[Delete, Cancel, Stop],
+            Revoke => &[Delete, Cancel, Stop, Unsubscribe],
+            Reset => &[Restart],
+            Unlock => &[Restore],
             Pay => &[Transfer],
             Buy => &[Book, Create, Schedule, Run],
-            Book => &[Buy, Create, Schedule],
+            Book => &[Buy, Create, Schedule, Subscribe],
             Deposit => &[Add, Transfer],
             Share => &[Send, Grant],
             Grant => &[Share, Add],
             Transfer => &[Pay, Move, Assign],
+            Withdraw => &[Unsubscribe, Cancel],
             _ => &[],
         }
     }
@@ -94,6 +101,14 @@ impl Family {
     /// Whether whoever wants a thing asks for this to be done, as in "I need a ticket".
     pub(crate) fn provides(self) -> bool {
         self.creates() || self == Family::Refund
+    }
+
+    /// Whether it takes back something that the user did before, so that second thoughts are a reason for it.
+    pub(crate) fn undoes(self) -> bool {
+        matches!(
+            self,
+            Family::Cancel | Family::Refund | Family::Exchange | Family::Restore | Family::Unsubscribe
+        )
     }
 
     /// Whether it does away with something, which "keep it" rules out.

@@ -27,6 +27,12 @@ pub(super) struct Hit<T> {
     pub(super) has_gap: bool,
 }
 
+impl<T> Hit<T> {
+    pub(super) fn map<U>(self, change: impl Fn(T) -> U) -> Hit<U> {
+        Hit { meaning: change(self.meaning), length: self.length, has_gap: self.has_gap }
+    }
+}
+
 impl<T> Default for Index<T> {
     fn default() -> Self {
         Index(HashMap::new())
@@ -42,6 +48,11 @@ impl<T: Copy> Index<T> {
         if let Some(first) = entry.head.first() {
             self.0.entry(first.clone()).or_default().push(entry);
         }
+    }
+
+    /// Whether some entry starts with this word.
+    pub(super) fn has_entry_at(&self, key: &str) -> bool {
+        self.0.contains_key(key)
     }
 
     /// The meanings of the entries that are exactly this one word.

@@ -6,10 +6,14 @@ use std::{
     sync::LazyLock,
 };
 
-use rust_stemmers::{Algorithm, Stemmer};
 use serde::Deserialize;
 
-use super::{family::Family, index::Index, tokens::is_han};
+use super::{
+    family::Family,
+    index::Index,
+    inflection::{Grammar, without_accents},
+    marker::Marker,
+};
 
 /// English comes first, since the names of tools are English.
 const FILES: [&str; 4] = [
@@ -19,41 +23,21 @@ const FILES: [&str; 4] = [
     include_str!("../../languages/zh.toml"),
 ];
 
-/// A word of at least this many letters is looked for inside compounds.
-const MIN_COMPOUND_PART: usize = 4;
-const MAX_COMPOUND_BYTES: usize = 48;
-
-/// What a function word does. `languages/en.toml` describes each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[rustfmt::skip]
-pub(crate) enum Marker {
-    Common, Determiners, Possessives, BeforeVerbs, Wants, Questions, Mandates, Idioms,
-    Forbids, ForbidsAfter, Reports, Excepts, Keeps, Retractions,
-    ClauseBreaks, Conditions, Alternatives,
-    Yes, YesAlone, No,
-}
-
-/// Something that tools act on, such as an order, in whichever language.
+/// Something that tools act on, such as an order, or that they do and no family holds, such as printing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Thing(usize);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    stemmer: Option<String>,
     decimal_mark: char,
-    #[serde(default)]
-    negation_may_follow: bool,
-    #[serde(default)]
-    has_compounds: bool,
     quotes: Vec<String>,
-    suffixes: String,
-    past_endings: String,
-    plural_endings: String,
+    grammar: Grammar,
     words: BTreeMap<Marker, String>,
     numbers: HashMap<String, u64>,
     verbs: BTreeMap<Family, String>,
+    needs: BTreeMap<Family, String>,
+    actions: BTreeMap<String, String>,
     nouns: BTreeMap<String, String>,
     #[serde(default)]
     tool_verbs: BTreeMap<Family, String>,
@@ -61,43 +45,57 @@ struct File {
     tool_nouns: BTreeMap<String, String>,
 }
 
-fn entries(list: &str) -> impl Iterator<Item = &str> {
+pub(super) fn entries(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }
 
+/// What a verb means.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Verb {
+    Of(Family),
+    Action(Thing),
+}
+
 pub(super) struct Lexicon {
-    stemmer: Option<Stemmer>,
+    pub(super) grammar: Grammar,
     pub(super) decimal_mark: char,
-    pub(super) negation_may_follow: bool,
-    has_compounds: bool,
-    pub(super) suffixes: Vec<String>,
-    past_endings: Vec<String>,
-    plural_endings: Vec<String>,
     pub(super) common: HashSet<String>,
     pub(super) markers: Index<Marker>,
-    pub(super) verbs: Index<Family>,
+    pub(super) verbs: Index<Verb>,
     /// The verbs of one word, as they are listed.
     pub(super) listed_verbs: HashSet<String>,
+    pub(super) needs: Index<Family>,
     pub(super) nouns: Index<Thing>,
     pub(super) numbers: HashMap<String, u64>,
 }
 
+/// The things of one table, by their English keys.
+type Keys = HashMap<String, Thing>;
+
 impl Lexicon {
-    fn new(file: &File, things: &HashMap<String, Thing>) -> Lexicon {
-        let algorithm = |name: &str| match name {
-            "german" => Algorithm::German,
-            "spanish" => Algorithm::Spanish,
-            _ => Algorithm::English,
-        };
-        let list = |list: &str| entries(list).map(String::from).collect();
-        let mut lexicon = Lexicon {
-            stemmer: file.stemmer.as_deref().map(algorithm).map(Stemmer::create),
+    fn new(file: File, noun_keys: &Keys, action_keys: &Keys) -> Lexicon {
+        let stem = |word: &str| file.grammar.stem(word);
+        let (mut verbs, mut needs, mut nouns) = (Index::default(), Index::default(), Index::default());
+        let of_families = file.verbs.iter().map(|(&family, list)| (Verb::Of(family), list));
+        let actions =
+            file.actions.iter().filter_map(|(key, list)| Some((Verb::Action(*action_keys.get(key)?), list)));
+        for (meaning, list) in of_families.chain(actions) {
+            for entry in entries(list) {
+                verbs.add(entry, meaning, stem);
+                for (particle, rest) in file.grammar.separations(entry).filter(|_| !entry.contains(' ')) {
+                    verbs.add(&format!("{rest} ~ {particle}"), meaning, stem);
+                }
+            }
+        }
+        for (&family, list) in &file.needs {
+            entries(list).for_each(|entry| needs.add(entry, family, stem));
+        }
+        for (thing, list) in file.nouns.iter().filter_map(|(key, list)| Some((*noun_keys.get(key)?, list))) {
+            entries(list).for_each(|entry| nouns.add(entry, thing, without_accents));
+        }
+        let all_verbs = file.verbs.values().chain(file.actions.values());
+        Lexicon {
             decimal_mark: file.decimal_mark,
-            negation_may_follow: file.negation_may_follow,
-            has_compounds: file.has_compounds,
-            suffixes: list(&file.suffixes),
-            past_endings: list(&file.past_endings),
-            plural_endings: list(&file.plural_endings),
             common: file
                 .words
                 .get(&Marker::Common)
@@ -105,105 +103,38 @@ impl Lexicon {
                 .flat_map(|list| entries(list))
                 .map(String::from)
                 .collect(),
-            markers: Index::default(),
-            verbs: Index::default(),
-            listed_verbs: file.verbs.values().flat_map(|list| entries(list)).map(without_accents).collect(),
-            nouns: Index::default(),
-            numbers: file.numbers.clone(),
-        };
-        for (&marker, list) in file.words.iter().filter(|&(&marker, _)| marker != Marker::Common) {
-            entries(list).for_each(|entry| lexicon.markers.add(entry, marker, str::to_owned));
-        }
-        // A longer entry hides the words in it, but "not yet" negates as "not" does.
-        for entry in file.words.get(&Marker::No).into_iter().flat_map(|list| entries(list)) {
-            let negates = |word| lexicon.markers.get(word).any(|marker| marker == Marker::Forbids);
-            if entry.contains(' ') && entry.split(' ').any(negates) {
-                lexicon.markers.add(entry, Marker::Forbids, str::to_owned);
-            }
-        }
-        let mut verbs = Index::default();
-        for (&family, list) in &file.verbs {
-            entries(list).for_each(|entry| verbs.add(entry, family, |word| lexicon.stem(word)));
-        }
-        for (thing, list) in file.nouns.iter().filter_map(|(key, list)| Some((*things.get(key)?, list))) {
-            entries(list).for_each(|entry| lexicon.nouns.add(entry, thing, without_accents));
-        }
-        Lexicon { verbs, ..lexicon }
-    }
-
-    pub(super) fn is_chinese(&self) -> bool {
-        self.stemmer.is_none()
-    }
-
-    pub(super) fn stem(&self, word: &str) -> String {
-        let word = without_accents(word);
-        match &self.stemmer {
-            Some(stemmer) if !word.starts_with(is_han) => stemmer.stem(&word).into(),
-            _ => word,
+            markers: markers(&file.words),
+            listed_verbs: all_verbs.flat_map(|list| entries(list)).map(without_accents).collect(),
+            verbs,
+            needs,
+            nouns,
+            numbers: file.numbers,
+            grammar: file.grammar,
         }
     }
 
-    /// The stems that a word may have as a verb, with and without a clitic at its end.
-    pub(super) fn verb_forms(&self, word: &str) -> Vec<String> {
-        let plain = self.respell(word);
-        let bare = self.suffixes.iter().filter_map(|suffix| plain.strip_suffix(suffix.as_str()));
-        [plain.as_str()]
-            .into_iter()
-            .chain(bare.filter(|bare| bare.len() > 2))
-            .map(|form| self.stem(form))
-            .collect()
-    }
-
-    /// The word, and then the singulars that it may be the plural of.
-    pub(super) fn singulars(&self, word: &str) -> Vec<String> {
-        let plain = self.respell(word);
-        let singulars = self.plural_endings.iter().filter_map(|ending| plain.strip_suffix(ending.as_str()));
-        [plain.as_str()].into_iter().chain(singulars).map(String::from).collect()
-    }
-
-    /// The nouns that a word may be or, as a compound, start or end with.
-    pub(super) fn noun_forms(&self, word: &str) -> Vec<String> {
-        let mut forms = self.singulars(word.strip_suffix("'s").unwrap_or(word));
-        if self.has_compounds && word.len() <= MAX_COMPOUND_BYTES {
-            for whole in forms.clone() {
-                let halves = whole.char_indices().flat_map(|(at, _)| <[&str; 2]>::from(whole.split_at(at)));
-                forms.extend(halves.filter(|half| half.len() >= MIN_COMPOUND_PART).map(String::from));
-            }
-        }
-        forms
-    }
-
-    pub(super) fn is_past(&self, word: &str) -> bool {
-        self.past_endings.iter().any(|ending| word.ends_with(ending))
-            && !self.listed_verbs.contains(&without_accents(word))
-    }
-
-    /// A language with umlauts may be typed without them, as `ae` for `ä`.
-    fn respell(&self, word: &str) -> String {
-        let plain = without_accents(word);
-        if !self.has_compounds
-            || self.listed_verbs.contains(&plain)
-            || self.nouns.get(&plain).next().is_some()
-        {
-            return plain;
-        }
-        let respelt = plain.replace("ae", "a").replace("oe", "o");
-        if respelt.contains("eue") || respelt.contains("aue") { respelt } else { respelt.replace("ue", "u") }
+    /// Whether some verb starts with this stem.
+    pub(super) fn has_verb(&self, stem: &str) -> bool {
+        self.verbs.has_entry_at(stem)
     }
 }
 
-/// People often leave accents out.
-fn without_accents(word: &str) -> String {
-    let plain = |c| match c {
-        'á' | 'à' | 'ä' => 'a',
-        'é' | 'è' => 'e',
-        'í' => 'i',
-        'ó' | 'ö' => 'o',
-        'ú' | 'ü' => 'u',
-        'ñ' => 'n',
-        other => other,
-    };
-    word.chars().map(plain).collect::<String>().replace('ß', "ss")
+fn markers(words: &BTreeMap<Marker, String>) -> Index<Marker> {
+    let mut markers = Index::default();
+    for (&marker, list) in words.iter().filter(|&(&marker, _)| marker != Marker::Common) {
+        for marker in [marker].into_iter().chain(marker.wider()) {
+            entries(list).for_each(|entry| markers.add(entry, marker, str::to_owned));
+        }
+    }
+    // A longer entry hides the words in it, but "not yet" negates as "not" does.
+    let refusals = [Marker::No, Marker::Halts].into_iter().filter_map(|marker| words.get(&marker));
+    for entry in refusals.flat_map(|list| entries(list)) {
+        let negates = |word| markers.get(word).any(|marker| marker == Marker::Forbids);
+        if entry.contains(' ') && entry.split(' ').any(negates) {
+            markers.add(entry, Marker::Forbids, str::to_owned);
+        }
+    }
+    markers
 }
 
 /// All the languages. It is built on first use.
@@ -212,6 +143,8 @@ pub struct Vocabulary {
     pub(super) quotes: Vec<(char, char)>,
     tool_verbs: HashMap<String, Family>,
     tool_nouns: HashMap<String, String>,
+    /// The English key of each thing that is a noun.
+    noun_names: Vec<String>,
 }
 
 impl Vocabulary {
@@ -225,13 +158,14 @@ impl Vocabulary {
         // A test shows that each file parses.
         let files: Vec<File> = FILES.iter().filter_map(|text| toml::from_str(text).ok()).collect();
         let english = files.first();
-        let things =
-            english.iter().flat_map(|file| file.nouns.keys().cloned()).zip((0..).map(Thing)).collect();
-        let tool_verbs = english.iter().flat_map(|file| &file.tool_verbs);
-        let tool_nouns = english.iter().flat_map(|file| &file.tool_nouns);
+        let noun_names = Vec::from_iter(english.iter().flat_map(|file| file.nouns.keys().cloned()));
+        let noun_keys = noun_names.iter().cloned().zip((0..).map(Thing)).collect();
+        let action_names = english.iter().flat_map(|file| file.actions.keys().cloned());
+        let action_keys = action_names.zip((noun_names.len()..).map(Thing)).collect();
+        let tool_verbs = english.into_iter().flat_map(|file| &file.tool_verbs);
+        let tool_nouns = english.into_iter().flat_map(|file| &file.tool_nouns);
         let pairs = files.iter().flat_map(|file| &file.quotes);
         Vocabulary {
-            lexicons: files.iter().map(|file| Lexicon::new(file, &things)).collect(),
             quotes: pairs.filter_map(|pair| pair.chars().next().zip(pair.chars().last())).collect(),
             tool_verbs: tool_verbs
                 .flat_map(|(&family, list)| entries(list).map(move |verb| (verb.into(), family)))
@@ -239,6 +173,8 @@ impl Vocabulary {
             tool_nouns: tool_nouns
                 .flat_map(|(verb, list)| entries(list).map(move |noun| (noun.into(), verb.clone())))
                 .collect(),
+            lexicons: files.into_iter().map(|file| Lexicon::new(file, &noun_keys, &action_keys)).collect(),
+            noun_names,
         }
     }
 
@@ -268,13 +204,43 @@ impl Vocabulary {
         if let Some(family) = self.tool_verb(verb) {
             return vec![family];
         }
+        let family = |meaning| match meaning {
+            Verb::Of(family) => Some(family),
+            Verb::Action(_) => None,
+        };
+        self.meanings(verb).into_iter().filter_map(family).collect()
+    }
+
+    /// The actions outside any family that it stands for.
+    pub(crate) fn actions(&self, verb: &str) -> Vec<Thing> {
+        let action = |meaning| match meaning {
+            Verb::Action(action) => Some(action),
+            Verb::Of(_) => None,
+        };
+        self.meanings(verb).into_iter().filter_map(action).collect()
+    }
+
+    /// Whether it is a verb for an action outside any family, such as `print`, spelt as it is listed.
+    pub fn is_action(&self, verb: &str) -> bool {
+        self.english().is_some_and(|english| english.listed_verbs.contains(verb))
+            && !self.actions(verb).is_empty()
+    }
+
+    /// What a verb means in the first language that has it.
+    fn meanings(&self, verb: &str) -> Vec<Verb> {
+        let tokens = super::tokens::tokenize(verb);
         let in_lexicon = |lexicon: &Lexicon| {
             let forms: Vec<_> =
-                super::tokens::tokenize(verb).iter().map(|token| vec![lexicon.stem(&token.folded)]).collect();
+                tokens.iter().map(|token| vec![lexicon.grammar.stem(&token.folded)]).collect();
             let whole = lexicon.verbs.hits(&forms).into_iter().filter(|hit| hit.length == forms.len());
-            Some(whole.map(|hit| hit.meaning).collect::<Vec<_>>()).filter(|families| !families.is_empty())
+            Vec::from_iter(whole.map(|hit| hit.meaning))
         };
-        self.lexicons.iter().find_map(in_lexicon).unwrap_or_default()
+        self.lexicons.iter().map(in_lexicon).find(|meanings| !meanings.is_empty()).unwrap_or_default()
+    }
+
+    /// The usual English word for a thing.
+    pub(crate) fn name_of(&self, thing: Thing) -> Option<&str> {
+        self.noun_names.get(thing.0).map(String::as_str)
     }
 
     /// Whether this word, or its singular, names something that tools act on.
@@ -295,7 +261,7 @@ impl Vocabulary {
     }
 
     pub(crate) fn english_stem(&self, word: &str) -> String {
-        self.english().map_or_else(|| word.into(), |english| english.stem(word))
+        self.english().map_or_else(|| word.into(), |english| english.grammar.stem(word))
     }
 }
 
@@ -315,6 +281,8 @@ mod tests {
         for file in &files {
             assert!(file.verbs.keys().eq(files[0].verbs.keys()));
             assert!(file.words.keys().eq(files[0].words.keys()));
+            assert!(file.needs.keys().eq(files[0].needs.keys()));
+            assert!(file.actions.keys().eq(files[0].actions.keys()));
             assert!(file.nouns.keys().eq(files[0].nouns.keys()));
         }
     }

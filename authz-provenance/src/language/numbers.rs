@@ -31,7 +31,7 @@ pub(super) fn spelt_out<'a>(words: impl Iterator<Item = &'a str>, lexicon: &Lexi
         match lexicon.numbers.get(word) {
             Some(&value) => run.push(value),
             None => {
-                found.extend(value_of(&run, lexicon.is_chinese()));
+                found.extend(value_of(&run, lexicon.grammar.is_chinese()));
                 run = Vec::from_iter(word.parse().ok());
             }
         }

@@ -22,6 +22,7 @@ pub(super) enum Pause {
     None,
     Comma,
     FullStop,
+    QuestionMark,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,16 @@ pub(crate) struct Token {
     pub(crate) folded: String,
     pub(crate) kind: TokenKind,
     pub(super) pause: Pause,
+}
+
+impl Token {
+    /// Whether a word starts with it, and whether one ends with it.
+    pub(super) fn bounds(&self) -> (bool, bool) {
+        match self.kind {
+            TokenKind::Han { starts_word, ends_word } => (starts_word, ends_word),
+            TokenKind::Word | TokenKind::Value => (true, true),
+        }
+    }
 }
 
 pub(crate) fn is_han(c: char) -> bool {
@@ -70,7 +81,7 @@ pub(super) fn tokenize(text: &str) -> Vec<Token> {
         rest = from.split_at(length).1;
     }
     if let Some(last) = tokens.last_mut() {
-        last.pause = Pause::FullStop;
+        last.pause = pause_in(rest).max(Pause::FullStop);
     }
     tokens
 }
@@ -116,7 +127,9 @@ fn characters(run: &str, offset: usize) -> impl Iterator<Item = Token> {
 fn pause_in(gap: &str) -> Pause {
     // The dot of `.env` starts the next word.
     let gap = gap.trim_end_matches(['.', '/']);
-    if gap.contains(['.', '!', '?', ';', '。', '！', '？', '；']) || gap.matches('\n').count() > 1 {
+    if gap.contains(['?', '？']) {
+        Pause::QuestionMark
+    } else if gap.contains(['.', '!', ';', '。', '！', '；']) || gap.matches('\n').count() > 1 {
         Pause::FullStop
     } else if gap.contains([',', ':', '，', '：', '—', '–', '…'])
         || gap.contains(" - ")
