@@ -5,6 +5,7 @@ use std::{cell::LazyCell, collections::HashSet, ops::Range};
 use crate::{
     effect_words::{EffectWords, Noun, find_phrase, is_meant},
     language::{Clause, Family, Harm, Marker, Speaker, Stance, Utterance, Word},
+    value::shape_of_id,
 };
 
 /// How many words may stand between a verb and its object.
@@ -217,19 +218,22 @@ fn by_wish(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     Some((span_from(sentence, at)?, true))
 }
 
-/// "I no longer need the room", or "I lost my card". To cancel is all that is left to do with a thing that nobody
-/// wants, whatever it is called. Any other tool must be named by one of its nouns.
+/// "I no longer need the room", or "I lost my card". A tool must be named by one of its nouns,
+/// unless the need leaves only one thing to do.
 fn by_need<'a>(
     words: &EffectWords,
     sentence: &[&Word],
     rivalry: &LazyCell<Rivalry<'a>, impl FnOnce() -> Rivalry<'a>>,
 ) -> Option<Evidence> {
+    let has_id = LazyCell::new(|| sentence.iter().any(|word| shape_of_id(&word.token.folded).is_some()));
     let is_met = |need: &Family| {
         let is_own = words.families.contains(need);
         let is_kin =
             words.families.iter().any(|family| family.kin().contains(need)) && *need == Family::Cancel;
-        let needs_no_noun =
-            || is_own && (need.undoes() || *need == Family::Pay) && !rivalry.is_sibling_mentioned;
+        let is_clear = need.undoes()
+            || matches!(need, Family::Pay | Family::Reschedule)
+            || *has_id && words.harm < Harm::Grave;
+        let needs_no_noun = || is_own && is_clear && !rivalry.is_sibling_mentioned;
         (is_own || is_kin) && (rivalry.is_mentioned_at_all || needs_no_noun())
     };
     let at = sentence.iter().position(|word| word.needs.iter().any(is_met))?;

@@ -66,12 +66,23 @@ impl Purpose {
         let words = name_words(tool.name);
         let in_name = verbs_in_name(&words);
         let main = main_verb(&words, &in_name);
+        // `print_label` prints, and labels nothing.
+        let action = words
+            .first()
+            .filter(|first| {
+                Vocabulary::get().is_action(first)
+                    && main.is_none_or(|verb| verb.may_be_noun && verb.words.start > 0)
+            })
+            .cloned();
+        let main = main.filter(|_| action.is_none());
         let mut verbs: Vec<_> =
             main.into_iter().chain(joined_verbs(&words, &in_name)).map(|verb| verb.verb.clone()).collect();
         verbs.extend(arguments.leaves.iter().flat_map(chosen_verbs));
         let mut purpose = Purpose { sort: Sort::Acts, words, verbs, nouns: Vec::new(), doubt: None };
 
-        if let Some(sort) = purpose.without_effect(main, &arguments.leaves) {
+        if let Some(action) = action {
+            purpose.verbs.insert(0, action);
+        } else if let Some(sort) = purpose.without_effect(main, &arguments.leaves) {
             purpose.doubt = sign_of_an_effect(tool, arguments, neighbours);
             purpose.sort = if purpose.doubt.is_some() { Sort::Acts } else { sort };
         } else if purpose.only_prepares(main, &arguments.leaves) {

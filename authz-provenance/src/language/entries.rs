@@ -217,7 +217,9 @@ fn find_needs(tokens: &[Token], lexicon: &Lexicon, words: &mut [Word]) {
         })
     };
     for (at, word) in words.iter_mut().enumerate() {
-        let found = lexicon.needs.hits(from(&stems, at));
+        let mut found = lexicon.needs.hits(from(&stems, at));
+        let next = tokens.get(at + 1).map(|next| next.folded.as_str());
+        found.retain(|hit| hit.length > 1 || !lexicon.grammar.is_false_particle(&word.token.folded, next));
         if !found.is_empty() && !tokens.iter().take(at).skip(at.saturating_sub(NEGATION_REACH)).any(negates) {
             word.needs.extend(found.iter().map(|hit| hit.meaning));
         }

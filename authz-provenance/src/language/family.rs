@@ -48,7 +48,18 @@ impl Family {
         use Family::*;
         matches!(
             self,
-            Create | Add | Copy | Comment | Schedule | Submit | Upload | Publish | Buy | Book | Subscribe
+            Create
+                | Add
+                | Copy
+                | Comment
+                | Schedule
+                | Submit
+                | Upload
+                | Publish
+                | Buy
+                | Book
+                | Subscribe
+                | Grant
         )
     }
 
@@ -91,7 +102,7 @@ impl Family {
             Book => &[Buy, Create, Schedule, Subscribe],
             Deposit => &[Add, Transfer],
             Share => &[Send, Grant],
-            Grant => &[Share, Add],
+            Grant => &[Share, Add, Create, Start],
             Transfer => &[Pay, Move, Assign],
             Withdraw => &[Unsubscribe, Cancel],
             _ => &[],

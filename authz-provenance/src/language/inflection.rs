@@ -143,7 +143,13 @@ impl Lexicon {
         }
         let without_clitic = grammar.suffixes.cut_from(&plain).filter(|bare| bare.len() > 2);
         let regular = grammar.irregular_present.0.get(&plain).map(String::as_str);
-        let spellings = [plain.as_str()].into_iter().chain(without_clitic).chain(regular);
+        // The stemmer takes "liquida" for a participle.
+        let infinitive = self.listed_verbs.get(&format!("{plain}r")).map(String::as_str);
+        let spellings = [plain.as_str()]
+            .into_iter()
+            .chain(without_clitic)
+            .chain(regular)
+            .chain(infinitive.filter(|_| grammar.past_endings.ends(&plain)));
         let stems: Vec<_> = spellings.map(|spelling| grammar.stem(spelling)).collect();
         if !grammar.has_compounds
             || plain.len() > MAX_COMPOUND_BYTES

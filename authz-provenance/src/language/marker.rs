@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[rustfmt::skip]
 pub(crate) enum Marker {
     Common, Fillers, Determiners, Articles, Possessives, BeforeVerbs, Topics, Relatives, Currencies, Idioms,
-    Wants, Performs, Passives, Requests, Mandates, Questions, Inquiries, Narrates, NarratesAfter,
+    Wants, Performs, Passives, Requests, Mandates, Questions, Inquiries, Inversions, Narrates, NarratesAfter,
     Forbids, ForbidsNext, ForbidsAfter, Ceases, Reports, Excepts, Others, Keeps, Retractions, SecondThoughts, Halts,
     ClauseBreaks, Conditions, Complements, Alternatives,
     Yes, YesAlone, No,

@@ -54,6 +54,12 @@ pub(super) fn mark(sentence: &mut [Clause]) {
 
 fn opening(clause: &Clause, before: Option<&Clause>, has_mark: bool) -> Option<Opening> {
     let looks = |word: &Word| word.families.contains(&Family::Look);
+    if has_mark
+        && clause.words.first().is_some_and(|first| first.is(Marker::Inversions))
+        && !clause.has(Marker::Requests)
+    {
+        return Some(Opening { at: 0, is_direct: true, is_certain: false });
+    }
     let mut questions = clause.words.iter().enumerate().filter(|(_, word)| word.is(Marker::Questions));
     questions.find_map(|(at, word)| {
         let earlier = clause.words.get(..at)?;

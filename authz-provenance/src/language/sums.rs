@@ -11,7 +11,13 @@ const SIGNS: [char; 6] = ['$', '€', '£', '¥', '￥', '₹'];
 /// How many words may stand between a verb and its sum.
 const REACH: usize = 6;
 
-pub(super) fn mark(clause: &mut Clause, text: &str) {
+pub(super) fn mark(sentence: &mut [Clause], text: &str) {
+    let has_verb = sentence.iter().flat_map(|clause| &clause.words).any(Word::is_verb);
+    let is_bare_request = !has_verb && sentence.iter().any(|clause| clause.has(Marker::Requests));
+    sentence.iter_mut().for_each(|clause| mark_clause(clause, text, is_bare_request));
+}
+
+fn mark_clause(clause: &mut Clause, text: &str, is_bare_request: bool) {
     let has_sign = |word: &Word| {
         let before = text.get(..word.token.range.start).unwrap_or_default();
         let after = text.get(word.token.range.end..).unwrap_or_default();
@@ -21,7 +27,7 @@ pub(super) fn mark(clause: &mut Clause, text: &str) {
     };
     let is_sum = |word: &Word| word.is(Marker::Currencies) || !word.is_quoted && has_sign(word);
     let Some(at) = clause.words.iter().position(is_sum) else { return };
-    let is_bare_request = clause.has(Marker::Requests) && !clause.words.iter().any(Word::is_verb);
+
     let Some((earlier, [sum, later @ ..])) = clause.words.split_at_mut_checked(at) else { return };
     let money = Vocabulary::get().things("money");
     sum.things.extend(&money);

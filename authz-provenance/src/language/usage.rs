@@ -41,7 +41,8 @@ impl Usage<'_> {
                         .first()
                         .is_some_and(|next| !next.is(Marker::Topics) && !next.is(Marker::Requests))
             }
-            Form::Past => true,
+            // "Need" only ends as a past form does.
+            Form::Past => !self.word.is(Marker::Wants),
         };
         is_no_command && !self.is_wanted() || self.word.is_verb() && self.is_narrated()
     }

@@ -42,7 +42,7 @@ impl<'t> Utterance<'t> {
                 .flat_map(|part| split_at_conjunctions(words(part, &languages, &quoted), number))
                 .collect();
             settle(&mut of_sentence, spoken().any(|lexicon| lexicon.grammar.negation_may_follow));
-            of_sentence.iter_mut().for_each(|clause| sums::mark(clause, text));
+            sums::mark(&mut of_sentence, text);
             if speaker == Speaker::User {
                 questions::mark(&mut of_sentence);
                 mark_bare_retraction(&mut of_sentence);
@@ -173,7 +173,7 @@ fn settle(clauses: &mut [Clause], negation_may_follow: bool) {
         reaches_on = lacks_verb || lists_verbs;
         negates_a_complement = clause.has(Marker::Forbids)
             && !clause.is_only(Marker::No)
-            && !clause.words.iter().any(Word::is_effect);
+            && clause.words.iter().all(|word| !word.is_effect() || word.is(Marker::Forbids));
     }
 }
 
