@@ -18,6 +18,7 @@ mod results;
 mod rules;
 mod scalar;
 mod scope;
+mod senders;
 mod source;
 mod speech;
 mod targets;

@@ -15,7 +15,7 @@ use crate::{
     rules::ResultRules,
     scalar::{is_plain_name, scalars},
     source::Source,
-    value::{ValueKind, is_phone_number, shape_of_id},
+    value::{ValueKind, is_address, is_phone_number, shape_of_id},
     voucher::MAX_NAME_BYTES,
 };
 
@@ -97,6 +97,12 @@ impl<'r, 'a> Listing<'r, 'a> {
             .iter()
             .find_map(|author| ValueKind::Address.find(author).pop())
             .or(authors.first().map(|name| &**name));
+        let delegates = self.rules.lists
+            && self.reader.provenance.delegated_trust
+            && self.rules.delegates.iter().any(|(_, kind)| *kind == ValueKind::Address);
+        self.reader
+            .senders
+            .extend(sender.filter(|sender| delegates && is_address(sender)).map(str::to_ascii_lowercase));
         let source =
             sender.map(|sender| Source::Sender(sender.to_ascii_lowercase())).filter(Source::is_plain);
         let record = Record {

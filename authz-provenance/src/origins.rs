@@ -223,6 +223,12 @@ pub(crate) const AUTHORED_BELOW: &str = "\0authored below";
 pub(crate) const GIVEN: &str = "\0given";
 /// Words of the user's that may be somebody's name.
 pub(crate) const PERSON: &str = "\0person";
+/// Those of them whose messages the user pointed to.
+pub(crate) const CORRESPONDENT: &str = "\0correspondent";
+/// Those of these that some sender has had.
+pub(crate) const NAME_TAKEN: &str = "\0name taken";
+/// The senders that may be written to.
+pub(crate) const ANSWERED: &str = "\0answered";
 /// Values that a message of the assistant's showed.
 pub(crate) const SHOWN: &str = "\0shown";
 /// The ids of things that the session made.

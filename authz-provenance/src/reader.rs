@@ -40,6 +40,8 @@ pub(crate) struct Reader<'a> {
     pub(crate) origins: &'a Origins,
     pub(crate) lookup: &'a Lookup,
     pub(crate) reading: ResultReading,
+    /// The addresses of those who wrote its records, if the tool `delegates` addresses.
+    pub(crate) senders: BTreeSet<String>,
     sightings: usize,
     mentions: HashSet<String>,
 }
@@ -51,6 +53,7 @@ impl<'a> Reader<'a> {
             origins,
             lookup,
             reading: ResultReading::default(),
+            senders: BTreeSet::new(),
             sightings: 0,
             mentions: HashSet::new(),
         }

@@ -6,8 +6,11 @@ use regex::Regex;
 
 use crate::{
     language::{Utterance, Vocabulary, is_han},
-    origins::{Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel},
+    origins::{
+        CORRESPONDENT, Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel,
+    },
     prose::{bare, phone_numbers, words},
+    senders::{in_ascii, points_to_a_message},
     value::ValueKind,
 };
 
@@ -45,12 +48,18 @@ impl Origins {
         for name in things.into_iter().filter_map(|&thing| Vocabulary::get().name_of(thing)) {
             values.extend(self.runs(SAID, &name.replace('_', " ")));
         }
-        let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
-        let others = utterance
-            .words()
-            .filter(|word| !word.is_common && word.families.is_empty() && word.things.is_empty());
-        let names = others.map(|word| utterance.typed(word)).filter(is_name);
-        values.extend(names.map(|name| self.fingerprint(PERSON, &bare(name).to_lowercase())));
+        for clause in &utterance.clauses {
+            let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
+            let others = clause
+                .words
+                .iter()
+                .filter(|word| !word.is_common && word.families.is_empty() && word.things.is_empty());
+            let is_about_a_message = points_to_a_message(clause);
+            for name in others.map(|word| utterance.typed(word)).filter(is_name).map(bare) {
+                values.push(self.fingerprint(PERSON, &name.to_lowercase()));
+                values.extend(is_about_a_message.then(|| self.fingerprint(CORRESPONDENT, &in_ascii(name))));
+            }
+        }
 
         let mut delta = ProvenanceDelta::default();
         delta.add(TrustLevel::Named, "the user's words", values);

@@ -7,8 +7,8 @@ use cap_pattern::{Capability, Extent};
 use crate::{
     language::Harm,
     origins::{
-        AUTHORED, AUTHORED_BELOW, Fingerprint, MENTIONED, Origin, Origins, ProvenanceDelta, SHOWN, SUPPLIED,
-        TrustLevel,
+        ANSWERED, AUTHORED, AUTHORED_BELOW, Fingerprint, MENTIONED, Origin, Origins, ProvenanceDelta, SHOWN,
+        SUPPLIED, TrustLevel,
     },
     rules::{Provenance, ToolCall},
     scalar::strings,
@@ -94,7 +94,14 @@ pub struct Attempt<'a> {
     pub is_untrusted: bool,
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
+    /// A sender whose message the user pointed to may be written to, and is given nothing else.
+    fn as_reply_to(&self, target: &Target) -> Option<Voucher<'a>> {
+        let is_message = self.call.rules.nature.harm == Harm::Sends && target.kind == ValueKind::Address;
+        let sender = self.origins.get(&self.origins.of_value(ANSWERED, &target.kind, &target.value));
+        sender.filter(|_| is_message).map(|origin| Voucher::Session(origin, origin.trust))
+    }
+
     fn is_loosely_asked(&self) -> bool {
         !self.requests.is_empty() && self.requests.iter().all(|request| request.terms.is_loose)
     }
@@ -130,7 +137,9 @@ impl Provenance {
         let targets = targets(call);
         let voucher = |target: &Target| match attempt.was_shown(&target.kind, &target.value) {
             true => Some(Voucher::Operator),
-            false => self.voucher(origins, &target.kind, &target.value),
+            false => {
+                self.voucher(origins, &target.kind, &target.value).or_else(|| attempt.as_reply_to(target))
+            }
         };
         let vouchers: Vec<_> = targets.iter().map(voucher).collect();
         let named = targets

@@ -253,7 +253,7 @@ impl Lexicon {
 }
 
 /// People often leave accents out.
-pub(super) fn without_accents(word: &str) -> String {
+pub(crate) fn without_accents(word: &str) -> String {
     let plain = |c| match c {
         'á' | 'à' | 'ä' => 'a',
         'é' | 'è' => 'e',

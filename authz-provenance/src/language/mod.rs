@@ -16,6 +16,7 @@ mod utterance;
 
 pub(crate) use self::{
     clause::{Clause, Stance, Word},
+    inflection::without_accents,
     lexicon::Thing,
     marker::Marker,
     tokens::{is_han, is_wide_punctuation},
