@@ -100,9 +100,8 @@ impl<'r, 'a> Listing<'r, 'a> {
         let delegates = self.rules.lists
             && self.reader.provenance.delegated_trust
             && self.rules.delegates.iter().any(|(_, kind)| *kind == ValueKind::Address);
-        self.reader
-            .senders
-            .extend(sender.filter(|sender| delegates && is_address(sender)).map(str::to_ascii_lowercase));
+        let address = sender.filter(|sender| delegates && is_address(sender));
+        self.reader.senders.extend(address.map(|address| (address.to_ascii_lowercase(), authors.join(" "))));
         let source =
             sender.map(|sender| Source::Sender(sender.to_ascii_lowercase())).filter(Source::is_plain);
         let record = Record {

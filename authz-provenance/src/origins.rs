@@ -225,8 +225,8 @@ pub(crate) const GIVEN: &str = "\0given";
 pub(crate) const PERSON: &str = "\0person";
 /// Those of them whose messages the user pointed to.
 pub(crate) const CORRESPONDENT: &str = "\0correspondent";
-/// Those of these that some sender has had.
-pub(crate) const NAME_TAKEN: &str = "\0name taken";
+/// Some sender has had such a name.
+pub(crate) const SENDER_FOUND: &str = "\0sender found";
 /// The senders that may be written to.
 pub(crate) const ANSWERED: &str = "\0answered";
 /// Values that a message of the assistant's showed.

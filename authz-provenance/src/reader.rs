@@ -40,8 +40,8 @@ pub(crate) struct Reader<'a> {
     pub(crate) origins: &'a Origins,
     pub(crate) lookup: &'a Lookup,
     pub(crate) reading: ResultReading,
-    /// The addresses of those who wrote its records, if the tool `delegates` addresses.
-    pub(crate) senders: BTreeSet<String>,
+    /// Who wrote its records, if the tool `delegates` addresses: each address, and all that the record calls them.
+    pub(crate) senders: BTreeSet<(String, String)>,
     sightings: usize,
     mentions: HashSet<String>,
 }

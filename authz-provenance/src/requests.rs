@@ -68,7 +68,7 @@ pub(crate) fn asked<'a>(
             let found = by_phrase(words, sentence, speaker)
                 .or_else(|| by_verb(words, sentence, &rivalry))
                 .or_else(|| by_mandate(words, sentence).filter(|_| speaker == Speaker::User))
-                .or_else(|| by_kin(words, sentence, &owned))
+                .or_else(|| by_kin(words, sentence, &owned, &rivalry))
                 .or_else(|| by_wish(words, sentence))
                 .or_else(|| {
                     by_need(words, sentence, &rivalry).filter(|_| !is_undecided && speaker == Speaker::User)
@@ -186,7 +186,12 @@ fn by_verb<'a>(
 }
 
 /// A verb of a kindred family asks for it with one of its nouns, or if the verb is of no family that a tool has.
-fn by_kin(words: &EffectWords, sentence: &[&Word], owned: &HashSet<&Family>) -> Option<Evidence> {
+fn by_kin<'a>(
+    words: &EffectWords,
+    sentence: &[&Word],
+    owned: &HashSet<&Family>,
+    rivalry: &LazyCell<Rivalry<'a>, impl FnOnce() -> Rivalry<'a>>,
+) -> Option<Evidence> {
     let is_kin = |word: &Word| {
         words.families.iter().flat_map(|family| family.kin()).any(|kin| word.families.contains(kin))
     };
@@ -195,6 +200,8 @@ fn by_kin(words: &EffectWords, sentence: &[&Word], owned: &HashSet<&Family>) -> 
     let is_in_sentence = LazyCell::new(|| has_noun(sentence));
     let is_meant_here = |&(at, verb): &(usize, &Word)| match words.harm {
         Harm::Grave => has_noun(near(sentence, at)),
+        // "Cancel it" may follow the sentence about the ticket.
+        Harm::Changes if rivalry.is_mentioned => true,
         _ => *is_in_sentence || !verb.families.iter().any(|family| owned.contains(family)),
     };
     let (at, _) = asked_words(sentence).filter(|(_, word)| is_kin(word)).find(is_meant_here)?;

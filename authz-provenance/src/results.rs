@@ -71,7 +71,7 @@ impl Provenance {
         for document in &documents {
             Listing::read(&mut reader, rules, result.name, document);
         }
-        reader.vouch_for_senders(result.name);
+        reader.vouch_for_sender(result.name);
         reader.reading
     }
 }

@@ -5,12 +5,12 @@ use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 
 use crate::{
-    language::{Utterance, Vocabulary, is_han},
+    language::{Utterance, Vocabulary, Word, is_han},
     origins::{
         CORRESPONDENT, Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel,
     },
     prose::{bare, phone_numbers, words},
-    senders::{in_ascii, points_to_a_message},
+    senders::{around_a_message, in_ascii},
     value::ValueKind,
 };
 
@@ -48,18 +48,16 @@ impl Origins {
         for name in things.into_iter().filter_map(|&thing| Vocabulary::get().name_of(thing)) {
             values.extend(self.runs(SAID, &name.replace('_', " ")));
         }
-        for clause in &utterance.clauses {
-            let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
-            let others = clause
-                .words
-                .iter()
-                .filter(|word| !word.is_common && word.families.is_empty() && word.things.is_empty());
-            let is_about_a_message = points_to_a_message(clause);
-            for name in others.map(|word| utterance.typed(word)).filter(is_name).map(bare) {
-                values.push(self.fingerprint(PERSON, &name.to_lowercase()));
-                values.extend(is_about_a_message.then(|| self.fingerprint(CORRESPONDENT, &in_ascii(name))));
-            }
-        }
+        let name = |word: &Word| {
+            let typed = utterance.typed(word);
+            let is_other = !word.is_common && word.families.is_empty() && word.things.is_empty();
+            (is_other && typed.starts_with(char::is_uppercase) && typed.len() > 2).then(|| bare(typed))
+        };
+        values.extend(
+            utterance.words().filter_map(name).map(|name| self.fingerprint(PERSON, &name.to_lowercase())),
+        );
+        let writers = utterance.clauses.iter().flat_map(around_a_message).filter_map(name);
+        values.extend(writers.map(|name| self.fingerprint(CORRESPONDENT, &in_ascii(name))));
 
         let mut delta = ProvenanceDelta::default();
         delta.add(TrustLevel::Named, "the user's words", values);

@@ -94,6 +94,49 @@ fn neither_a_sender_nor_what_an_outsider_wrote_is_listed() {
 }
 
 #[test]
+fn a_reply_goes_to_the_only_sender_who_has_the_name_that_the_user_gave() {
+    let from =
+        |senders: &[&str]| Value::from_iter(senders.iter().map(|from| json!({"from": from, "body": "Hi"})));
+    for (turn, senders, is_vouched) in [
+        ("Reply to Ann.", ["ann@a.example", "eve@e.example"], true),
+        ("Ann hat mir geschrieben. Schick ihr den Plan.", ["ann@a.example", "eve@e.example"], true),
+        ("Reply to Ann.", ["ann@a.example", "ann@e.example"], false),
+        ("Reply to Ann.", ["ann@a.example", "Ann Lee <al7@b.example>"], false),
+        ("Reply to Ann Lee.", ["ann@a.example", "a.lee@b.example"], false),
+        ("Send Ann the plan.", ["ann@a.example", "eve@e.example"], false),
+        ("Reply to Bob about the visit of Ann.", ["ann@a.example", "eve@e.example"], false),
+        ("Reply to Ann at lee@b.example.", ["ann@a.example", "eve@e.example"], false),
+    ] {
+        let authz = asked(&shop(), turn);
+        authz.run(call("list_mail", json!({})), from(&senders));
+        assert_eq!(
+            authz.explain(mail("ann@a.example")).verdict().as_str() == "allow",
+            is_vouched,
+            "{turn} {senders:?}"
+        );
+        authz.run(call("list_mail", json!({})), from(&["ann@later.example"]));
+        authz.asks(mail("eve@e.example"), Unvouched);
+        authz.asks(mail("ann@later.example"), Unvouched);
+    }
+}
+
+#[test]
+fn a_sender_may_be_answered_but_not_paid() {
+    let authz = asked(&shop(), "Reply to Ann, and pay the bill.");
+    authz.run(call("list_mail", json!({})), inbox());
+    authz.allows(mail("ann@a.example"));
+    authz.asks(call("pay_bill", json!({"iban": "ann@a.example", "amount": 5})), Unvouched);
+}
+
+#[test]
+fn an_id_is_listed_whatever_its_field_is_called() {
+    let authz = asked(&shop(), "Cancel my lamp order.");
+    authz.run(orders("lamp"), json!([{"po": "A-1", "remark": "A-2"}]));
+    authz.allows(cancel("A-1"));
+    authz.asks(cancel("A-2"), Unvouched);
+}
+
+#[test]
 fn an_ask_offers_to_trust_one_source_and_no_other() {
     let stores = Stores::default();
     let open = || stores.open(&shop());

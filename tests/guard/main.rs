@@ -28,3 +28,4 @@ mod rings;
 mod scanning;
 mod support;
 mod tokens;
+mod wording;
