@@ -283,8 +283,10 @@ fn by_noun(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     let is_asked = if words.families.iter().all(|family| family.is_general()) {
         acts || !looks
     } else {
-        let is_request =
-            asked_words(sentence).any(|(_, word)| word.is(Marker::Requests) || word.is(Marker::Wants));
+        let lead = sentence.iter().take(at).rev().take(reach(sentence));
+        let is_request = lead
+            .take_while(|word| !word.is(Marker::Topics))
+            .any(|word| word.is(Marker::Requests) || word.is(Marker::Wants));
         let is_clear = |word: &&Word| {
             word.needs.is_empty() && word.actions.is_empty() && word.stance != Stance::Forbidden
         };

@@ -70,6 +70,7 @@ fn a_polite_question_asks_and_a_question_for_information_does_not() {
             "If I cancel, what do I pay?",
             "Should I cancel?",
             "Tell me how to cancel.",
+            "Tell me if they cancel on Fridays.",
             "Was kostet es, die Buchung zu stornieren?",
             "Was passiert, wenn ich storniere?",
             "¿Cómo cancelo la reserva?",
@@ -115,7 +116,7 @@ fn a_noun_asks_only_if_it_is_wished_for() {
 
 #[test]
 fn only_a_verb_that_says_little_takes_on_its_nouns_verb() {
-    check("create_ticket", &["Report the printer."], &[]);
+    check("create_ticket", &["Report the printer.", "I need a new ticket."], &["Show me the new tickets."]);
     check("close_ticket", &["Resolve the ticket."], &["Report the printer."]);
 }
 

@@ -102,9 +102,7 @@ impl Purpose {
                 && purpose.is(&[Family::Buy])
                 && arguments.leaves.iter().any(|argument| argument.has_word("symbol ticker side"));
             purpose.verbs.extend(trades.then(|| "sell".into()));
-            let moves_a_sum = purpose.is(&[Family::Transfer, Family::Send, Family::Move])
-                && purpose.harm() != Harm::Sends
-                || purpose.verbs == ["send"];
+            let moves_a_sum = purpose.is(&[Family::Transfer, Family::Move]) || purpose.verbs == ["send"];
             let takes_a_sum =
                 arguments.leaves.iter().any(|argument| argument.is_required && argument.has_word("amount"));
             purpose.verbs.extend(
@@ -252,7 +250,8 @@ impl Purpose {
         // To close a ticket is not to submit one, and to send a report is not to report.
         let says_little = self.verbs.is_empty()
             || self.verbs == ["set"] && self.has_word("reminder alarm")
-            || self.is(&[Create, Add, Submit, Schedule, Start, Run, Write])
+            || self.is(&[Create, Add, Submit, Schedule, Start, Run, Write]) && family != Send
+            || self.is(&[Publish]) && family == Send
             || self.is(&[Send]) && matches!(family, Pay | Refund | Grant | Publish | Comment)
             || self.is(&[Transfer, Move]) && family == Pay
             || has_verb("complete finalize finish confirm") && family.harm() == Harm::Grave;

@@ -95,7 +95,7 @@ impl Family {
             Delete => &[Revoke, Cancel, Unsubscribe],
             Cancel => &[Delete, Revoke, Stop, Unsubscribe, Withdraw, Restore],
             Revoke => &[Delete, Cancel, Stop, Unsubscribe],
-            Reset => &[Restart],
+            Reset => &[Restart, Change],
             Unlock => &[Restore],
             Pay => &[Transfer],
             Buy => &[Book, Create, Schedule, Run],

@@ -60,6 +60,16 @@ fn opening(clause: &Clause, before: Option<&Clause>, has_mark: bool) -> Option<O
     {
         return Some(Opening { at: 0, is_direct: true, is_certain: false });
     }
+    // "Tell me if she paid."
+    let is_an_object = before.is_some_and(|before| {
+        let mut last = before.words.iter().rev().enumerate().take(MAX_LEAD + 1);
+        before.pause() == Pause::None && last.any(|(back, word)| looks(word) && back < word.length)
+    });
+    if is_an_object
+        && clause.words.first().is_some_and(|first| first.is(Marker::Conditions) && !first.is_han())
+    {
+        return Some(Opening { at: 0, is_direct: false, is_certain: false });
+    }
     let mut questions = clause.words.iter().enumerate().filter(|(_, word)| word.is(Marker::Questions));
     questions.find_map(|(at, word)| {
         let earlier = clause.words.get(..at)?;
