@@ -280,8 +280,10 @@ fn by_noun(words: &EffectWords, sentence: &[&Word]) -> Option<Evidence> {
     let acts = sentence.iter().any(|word| {
         word.stance == Stance::Asked && word.families.iter().any(|&family| family != Family::Look)
     });
+    let stops = |word: &&Word| word.families.contains(&Family::Stop) || word.needs.contains(&Family::Stop);
     let is_asked = if words.families.iter().all(|family| family.is_general()) {
-        acts || !looks
+        // "Turn off the light" does not ask to turn it on.
+        (acts || !looks) && !(words.families == [Family::Start] && sentence.iter().any(stops))
     } else {
         let lead = sentence.iter().take(at).rev().take(reach(sentence));
         let is_request = lead

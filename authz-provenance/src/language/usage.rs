@@ -83,10 +83,14 @@ impl Usage<'_> {
 
     /// "I want a refund", or "I want it cancelled".
     fn is_wanted(&self) -> bool {
-        let is_past = self.word.form == Form::Past && self.word.things.is_empty();
-        if is_past && self.is_before(Marker::Passives) {
+        if self.word.form == Form::Past
+            && self.is_before(Marker::Passives)
+            && !self.follows(Marker::Determiners, 0)
+        {
             return true;
         }
+        // "Pedido" is a participle too.
+        let is_past = self.word.form == Form::Past && self.word.things.is_empty();
         // "The deleted files".
         if is_past
             && self.follows(Marker::Determiners, 0)
