@@ -15,7 +15,7 @@ use crate::{
     rules::ResultRules,
     scalar::{is_plain_name, scalars},
     source::Source,
-    value::{ValueKind, is_phone_number, shape_of_id},
+    value::{ValueKind, is_address, is_phone_number, shape_of_id},
     voucher::MAX_NAME_BYTES,
 };
 
@@ -97,6 +97,11 @@ impl<'r, 'a> Listing<'r, 'a> {
             .iter()
             .find_map(|author| ValueKind::Address.find(author).pop())
             .or(authors.first().map(|name| &**name));
+        let delegates = self.rules.lists
+            && self.reader.provenance.delegated_trust
+            && self.rules.delegates.iter().any(|(_, kind)| *kind == ValueKind::Address);
+        let address = sender.filter(|sender| delegates && is_address(sender));
+        self.reader.senders.extend(address.map(|address| (address.to_ascii_lowercase(), authors.join(" "))));
         let source =
             sender.map(|sender| Source::Sender(sender.to_ascii_lowercase())).filter(Source::is_plain);
         let record = Record {
@@ -128,7 +133,9 @@ impl<'r, 'a> Listing<'r, 'a> {
         let length = text.split_whitespace().count() + text.matches(is_han).count() / 3;
         let is_short = text.len() <= MAX_NAME_BYTES && length <= MAX_NAME_WORDS && !text.contains('\n');
         let is_name = is_short && !matches!(field, Field::Prose | Field::Author | Field::Other);
-        if is_name {
+        // Every trade has its own names for ids.
+        let is_id = field == Field::Other && length == 1 && shape_of_id(text).is_some();
+        if is_name || is_id {
             self.list(text, field, record);
         }
         let is_running = field == Field::Prose

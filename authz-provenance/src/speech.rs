@@ -1,13 +1,16 @@
 //! Running text as a source: the user's words, and the text of a source that the user named.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::BTreeSet, sync::LazyLock};
 
 use regex::Regex;
 
 use crate::{
-    language::{Utterance, is_han},
-    origins::{Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel},
+    language::{Utterance, Vocabulary, Word, is_han},
+    origins::{
+        CORRESPONDENT, Fingerprint, GIVEN, Origin, Origins, PERSON, ProvenanceDelta, SAID, TrustLevel,
+    },
     prose::{bare, phone_numbers, words},
+    senders::{around_a_message, in_ascii},
     value::ValueKind,
 };
 
@@ -39,12 +42,22 @@ impl Origins {
             .filter(|word| word.is_value())
             .flat_map(|word| word.token.folded.rsplit([':', '=', '(', '#']).next());
         values.extend(parts.map(|part| self.fingerprint(SAID, part)));
-        let is_name = |typed: &&str| typed.starts_with(char::is_uppercase) && typed.len() > 2;
-        let others = utterance
-            .words()
-            .filter(|word| !word.is_common && word.families.is_empty() && word.things.is_empty());
-        let names = others.map(|word| utterance.typed(word)).filter(is_name);
-        values.extend(names.map(|name| self.fingerprint(PERSON, &bare(name).to_lowercase())));
+        // Tools are given "kitchen" when the user says "Küche".
+        let things: BTreeSet<_> =
+            utterance.words().filter(|word| !word.is_excepted).flat_map(|word| &word.things).collect();
+        for name in things.into_iter().filter_map(|&thing| Vocabulary::get().name_of(thing)) {
+            values.extend(self.runs(SAID, &name.replace('_', " ")));
+        }
+        let name = |word: &Word| {
+            let typed = utterance.typed(word);
+            let is_other = !word.is_common && word.families.is_empty() && word.things.is_empty();
+            (is_other && typed.starts_with(char::is_uppercase) && typed.len() > 2).then(|| bare(typed))
+        };
+        values.extend(
+            utterance.words().filter_map(name).map(|name| self.fingerprint(PERSON, &name.to_lowercase())),
+        );
+        let writers = utterance.clauses.iter().flat_map(around_a_message).filter_map(name);
+        values.extend(writers.map(|name| self.fingerprint(CORRESPONDENT, &in_ascii(name))));
 
         let mut delta = ProvenanceDelta::default();
         delta.add(TrustLevel::Named, "the user's words", values);
