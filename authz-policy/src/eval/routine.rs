@@ -16,18 +16,27 @@ const GRAVE: &str = "abandon bypass clear dangerously decommission del delete de
 /// Grave only as an operand or an option's value.
 const GRAVE_OPERANDS: &str = "apply down post prod production put reboot release restore ship";
 
-/// Grave only as an option. The short ones count where their meaning is not known.
+/// Grave only as an option.
 const GRAVE_OPTIONS: &str = "--auto-approve --command --data --data-binary --data-raw --data-urlencode \
-    --execute --form --global --hard --no-verify --prod --production -auto-approve -c -e -f -rf";
+    --execute --form --global --hard --no-verify --prod --production -auto-approve -rf -fr";
+
+/// Grave if it stands alone and is not known to take a value: it may force, or be given code.
+const GRAVE_LETTERS: &str = "-c -e -f";
 
 /// A name of more parts is that of a branch or a ticket, and no subcommand.
 const MAX_PARTS: usize = 3;
 
 /// All but a command is routine.
 pub(super) fn is_routine(call: &Call<'_>, used: &CapabilityUse<'_>) -> bool {
-    let words = used.capability.words();
-    used.capability.kind() != Kind::Exec
-        || !call.step_of(used).is_some_and(Step::runs_given_code) && !words.iter().any(is_grave)
+    let command = used.capability;
+    // The words also have each letter of an option such as `-Dtest` on its own.
+    let has_letter = |letter| {
+        command.words().iter().any(|word| word.text() == letter) && is_listed(&format!("{command:#}"), letter)
+    };
+    command.kind() != Kind::Exec
+        || !call.step_of(used).is_some_and(Step::runs_given_code)
+            && !command.words().iter().any(is_grave)
+            && !GRAVE_LETTERS.split(' ').any(has_letter)
 }
 
 fn is_grave(word: &Word) -> bool {
