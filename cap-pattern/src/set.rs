@@ -1,6 +1,7 @@
 //! Many patterns, indexed so that a lookup tests only the few that could match.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -15,8 +16,8 @@ use crate::{Capability, Extent, Kind, Match, Pattern, net, respelling};
 #[derive(Debug, Clone)]
 pub struct PatternSet<T> {
     entries: Vec<(Pattern, T)>,
-    /// One for each [`Kind`], or none if the set is empty.
-    indexes: Vec<Index>,
+    /// For each [`Kind`] that some pattern is about. It is built when first needed, which spares a short-lived process.
+    indexes: Vec<Option<OnceLock<Index>>>,
 }
 
 type Candidates = SmallVec<[u32; 12]>;
@@ -34,7 +35,7 @@ impl<T> PatternSet<T> {
 
     /// Whether any pattern is about `kind`.
     pub fn has_kind(&self, kind: Kind) -> bool {
-        self.indexes.get(kind as usize).is_some_and(|index| !index.all.is_empty())
+        self.indexes.get(kind as usize).is_some_and(Option::is_some)
     }
 
     /// The patterns and their values, in the order of insertion.
@@ -46,16 +47,19 @@ impl<T> PatternSet<T> {
     #[inline]
     pub fn matching<'a>(&'a self, capability: &Capability) -> impl Iterator<Item = (&'a T, Match)> {
         let mut candidates = Candidates::new();
-        if let Some(index) =
-            self.indexes.get(capability.kind() as usize).filter(|index| !index.all.is_empty())
-        {
-            index.add_candidates(capability, &mut candidates);
+        if let Some(Some(index)) = self.indexes.get(capability.kind() as usize) {
+            index.get_or_init(|| self.index(capability.kind())).add_candidates(capability, &mut candidates);
         }
         candidates.into_iter().filter_map(move |rule| {
             let (pattern, value) = self.entries.get(rule as usize)?;
             let found = pattern.matches(capability);
             (found != Match::No).then_some((value, found))
         })
+    }
+
+    fn index(&self, kind: Kind) -> Index {
+        let patterns = (0..).zip(self.entries.iter().map(|(pattern, _)| pattern));
+        Index::new(&patterns.filter(|(_, pattern)| pattern.kinds().contains(&kind)).collect::<Vec<_>>())
     }
 }
 
@@ -68,10 +72,8 @@ impl<T> Default for PatternSet<T> {
 impl<T> FromIterator<(Pattern, T)> for PatternSet<T> {
     fn from_iter<I: IntoIterator<Item = (Pattern, T)>>(entries: I) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
-        let index = |kind| {
-            let patterns = (0..).zip(entries.iter().map(|(pattern, _)| pattern));
-            Index::new(&patterns.filter(|(_, pattern)| pattern.kinds().contains(&kind)).collect::<Vec<_>>())
-        };
+        let index =
+            |kind| entries.iter().any(|(pattern, _)| pattern.kinds().contains(&kind)).then(OnceLock::new);
         Self { indexes: Kind::ALL.into_iter().map(index).collect(), entries }
     }
 }
