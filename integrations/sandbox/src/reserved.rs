@@ -17,7 +17,7 @@ use crate::{
 
 /// The one file in a reserved folder, which marks it as such and keeps it out of commits.
 const MARKER: (&str, &str) =
-    (".gitignore", "# agent-authz keeps this folder's name taken while a command runs.\n*\n");
+    (".gitignore", "# agent-authz keeps this folder's name taken while a command runs.\n/.gitignore\n");
 
 /// Runs share the folders, and the last one to end removes them.
 #[derive(Debug)]

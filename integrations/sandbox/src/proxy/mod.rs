@@ -37,6 +37,8 @@ impl Proxy {
 
         setup.variables.extend(VARIABLES.map(|name| (name, format!("http://127.0.0.1:{PORT}").into())));
         setup.variables.push(("NODE_USE_ENV_PROXY", "1".into()));
+        // Otherwise each `npm test` would end with a refusal of its look for a newer npm.
+        setup.variables.push(("npm_config_update_notifier", "false".into()));
         // If the machine's loopback may be reached too, only the proxy can tell which of the two is meant.
         let direct = if gate.may_allow_loopback() { "" } else { "localhost,127.0.0.1,::1" };
         setup.variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, direct.into())));
