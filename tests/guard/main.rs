@@ -33,3 +33,4 @@ mod scanning;
 mod support;
 mod tickets;
 mod tokens;
+mod wording;
