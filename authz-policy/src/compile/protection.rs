@@ -88,16 +88,20 @@ impl Compiler<'_> {
     fn is_named_by(&self, path: &str, is_anywhere: bool, typed: &Pattern) -> bool {
         let holds_workspace =
             self.analyzer.workspace().strip_prefix(path).is_some_and(|rest| rest.starts_with('/'));
-        let mut names: Vec<_> = parts(path).collect();
-        if !is_anywhere {
-            names.drain(..names.len().saturating_sub(1));
+        if !is_anywhere && holds_workspace {
+            return true;
         }
+        // Nearly every pattern stops here, which spares each start the splitting below.
+        let Some(last) = parts(path).next_back().filter(|last| typed.as_str().contains(last)) else {
+            return false;
+        };
+        let names = if is_anywhere { parts(path).collect() } else { vec![last] };
         let typed: Vec<_> = parts(typed.as_str()).collect();
-        !is_anywhere && holds_workspace || typed.windows(names.len().max(1)).any(|window| window == names)
+        typed.windows(names.len()).any(|window| window == names)
     }
 }
 
-fn parts(glob: &str) -> impl Iterator<Item = &str> {
+fn parts(glob: &str) -> impl DoubleEndedIterator<Item = &str> {
     glob.split(['/', ':', '{', '}', ',']).filter(|part| !part.is_empty())
 }
 
