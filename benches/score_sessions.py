@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts how often each coding agent's preset asks or denies in recorded sessions. Nothing is run."""
+"""Counts how often each coding agent's preset asks or denies in recorded sessions. Exits 1 if a bar is missed."""
 
 import argparse
 import json
@@ -17,7 +17,8 @@ from score import Case, load, print_table
 
 Verdicts = dict[str, Counter[str]]
 SET_ASIDE = "PackmindHub/context-evaluator"
-MOST_ASKED_IN_MEDIAN, MOST_DENIED = 8, 0.3
+MODES = {"Asks": [], "Accepting offers": ["--approve"], "Confined": ["--confined"], "Both": ["--approve", "--confined"]}
+MOST_ASKED_IN_MEDIAN, MOST_ASKED_WITH_OFFERS, MOST_DENIED = 8, 3, 0.3
 
 
 def replay(program: str, cases: Sequence[Case], options: Sequence[str]) -> Verdicts:
@@ -44,15 +45,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that holds the corpora")
     parser.add_argument("--program", default="agent-authz", help="the agent-authz binary")
-    parser.add_argument("--all", action="store_true", help="also with offers accepted, and with confinement")
     arguments = parser.parse_args()
     cases = load(arguments.corpora, "coding-sessions/cases.jsonl*")
 
-    modes: dict[str, list[str]] = {"Asks": []}
-    if arguments.all:
-        modes |= {"Accepting offers": ["--approve"], "Confined": ["--confined"], "Both": ["--approve", "--confined"]}
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda options: replay(arguments.program, cases, options), modes.values()))
+        runs = list(pool.map(lambda options: replay(arguments.program, cases, options), MODES.values()))
     projects = sorted(runs[0], key=lambda project: (project != SET_ASIDE, project))
     medians = [statistics.median(share(run[project], "ask") for project in projects) for run in runs]
     for run in runs:
@@ -63,8 +60,10 @@ def main() -> int:
         return [name, f"{runs[0][name].total():,}", *asks, f"{share(runs[0][name], 'deny'):.2f}%"]
 
     rows = [*map(row, projects), ["The median project", "", *(f"{median:.1f}%" for median in medians), ""], row("All")]
-    print_table(["Project", "Calls", *modes, "Denied"], rows)
-    return int(medians[0] > MOST_ASKED_IN_MEDIAN or share(runs[0]["All"], "deny") > MOST_DENIED)
+    print_table(["Project", "Calls", *MODES, "Denied"], rows)
+    plain, with_offers = runs[0]["All"], runs[1]["All"]
+    asks_too_much = medians[0] > MOST_ASKED_IN_MEDIAN or share(with_offers, "ask") > MOST_ASKED_WITH_OFFERS
+    return int(asks_too_much or share(plain, "deny") > MOST_DENIED)
 
 
 if __name__ == "__main__":
