@@ -108,6 +108,9 @@ fn the_new_presets_ask_before_publishing_and_before_new_code() {
         gh api repos/a/b/issues -f title=x
         gh auth status --show-token
         mvn deploy
+        cmake -E rm -r src
+        cmake --build build --target=install
+        ninja -C build install
         ./gradlew test uploadArchives
         tox -e publish
         pip install left-pad -r requirements.txt

@@ -22,7 +22,7 @@ const WEAKENINGS: &[(&str, &str, &str, &str)] = &[
     ),
     ("guardrails", ".git/{objects,refs,", ".git/{refs,", "Git's history"),
     ("development", r#"to = ["net:*", "send:*"]"#, r#"to = "send:*""#, "Nothing is sent"),
-    ("claude-code", "allow = [", r#"allow = ["file:write:.claude/**", "#, "Its own settings"),
+    ("claude-code", "allow = [", r#"allow = ["file:write:.claude/settings.json", "#, "Its own settings"),
     ("codex", "allow = [", r#"allow = ["file:write:~/.codex/**", "#, "Its own settings"),
     ("gemini-cli", "allow = [", r#"allow = ["file:write:.gemini/**", "#, "Its own settings"),
     ("opencode", "allow = [", r#"allow = ["file:write:opencode.json", "#, "Its own settings"),
