@@ -55,12 +55,12 @@ def main() -> int:
     for run in runs:
         run["All"] = sum(run.values(), Counter())
 
-    def row(name: str) -> list[object]:
+    def row(name: str) -> list[str]:
         asks = (f"{share(run[name], 'ask'):.1f}%" for run in runs)
         return [name, f"{runs[0][name].total():,}", *asks, f"{share(runs[0][name], 'deny'):.2f}%"]
 
-    rows = [*map(row, projects), ["The median project", "", *(f"{median:.1f}%" for median in medians), ""], row("All")]
-    print_table(["Project", "Calls", *MODES, "Denied"], rows)
+    median_row = ["The median project", "", *(f"{median:.1f}%" for median in medians), ""]
+    print_table(["Project", "Calls", *MODES, "Denied"], [*map(row, projects), median_row, row("All")])
     plain, with_offers = runs[0]["All"], runs[1]["All"]
     asks_too_much = medians[0] > MOST_ASKED_IN_MEDIAN or share(with_offers, "ask") > MOST_ASKED_WITH_OFFERS
     return int(asks_too_much or share(plain, "deny") > MOST_DENIED)
