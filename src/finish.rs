@@ -154,8 +154,10 @@ fn journal(
     result: &CallResult<'_>,
 ) -> Result<Option<String>, Error> {
     let label = result.label(call);
+    let has_fixture_secret =
+        call.result.reads_fixtures && result.screened.marks().any(|mark| mark == Mark::Secret);
     let is_quotable = !call.result.is_withheld
-        && !(call.result.reads_fixtures && result.screened.marks().any(|mark| mark == Mark::Secret))
+        && !has_fixture_secret
         && result.screened.is_quotable(&authz.session.screen, &result.outcome.parts, &label);
     let excerpt = authz.runtime.environment.excerpt(result.text, is_quotable);
     let parts: Vec<_> =

@@ -72,6 +72,9 @@ fn without_spent(history: Vec<(u64, Change)>) -> Vec<(u64, Change)> {
     history.into_iter().filter(|change| !is_spent(change)).collect()
 }
 
+/// The facts that a call voids, those that it tests, and whether it succeeded.
+type EffectOnFacts<'a> = (&'a [Fact], &'a [Fact], bool);
+
 /// Goes through a history in order, and finds what can be left out.
 #[derive(Default)]
 struct Sieve<'a> {
@@ -84,7 +87,7 @@ struct Sieve<'a> {
     any_effect: bool,
     lost_writes: HashSet<Option<Fingerprint>>,
     /// For each way to bear on facts, where the last call that did only that started and ended.
-    latest: HashMap<(&'a [Fact], &'a [Fact], bool), (u64, u64)>,
+    latest: HashMap<EffectOnFacts<'a>, (u64, u64)>,
 }
 
 impl<'a> Sieve<'a> {
