@@ -19,9 +19,18 @@ pub struct NameClasses {
 
 #[derive(Debug)]
 struct Wildcard {
-    prefix: String,
-    suffix: String,
+    /// The letters that a name must start and end with, which rule out most names at once.
+    first: Option<char>,
+    last: Option<char>,
     glob: Glob,
+}
+
+impl Wildcard {
+    fn matches(&self, name: &str) -> bool {
+        self.first.is_none_or(|first| name.starts_with(first))
+            && self.last.is_none_or(|last| name.ends_with(last))
+            && self.glob.matches(name)
+    }
 }
 
 /// For each spelling of a name, the numbers of the parts of patterns that match it.
@@ -81,8 +90,8 @@ impl NameClasses {
             }
             None => {
                 self.wildcards.push(Wildcard {
-                    prefix: glob.prefix(),
-                    suffix: glob.suffix(),
+                    first: glob.prefix().chars().next(),
+                    last: glob.suffix().chars().next_back(),
                     glob: glob.clone(),
                 });
             }
@@ -93,8 +102,8 @@ impl NameClasses {
         if let Some(&number) = self.literals.get(name) {
             class.0.push((spelling, number));
         }
-        for (number, Wildcard { prefix, suffix, glob }) in self.wildcards.iter().enumerate() {
-            if name.starts_with(prefix) && name.ends_with(suffix) && glob.matches(name) {
+        for (number, wildcard) in self.wildcards.iter().enumerate() {
+            if wildcard.matches(name) {
                 class.0.push((spelling, self.literals.len() + number));
             }
         }
