@@ -129,6 +129,13 @@ impl Builder {
         self
     }
 
+    /// Has this read each of the user's turns as well, and enforces the prohibitions, obligations and labels that it
+    /// finds. Nothing else of its answer counts, so no call fares better than it would without it.
+    pub fn narrow_with(mut self, extractor: impl Extractor + 'static) -> Builder {
+        self.options.narrower = Some(Box::new(extractor));
+        self
+    }
+
     /// Runs this around each call, after the hooks that were added before it.
     pub fn hook(mut self, hook: impl Hook + 'static) -> Builder {
         self.options.hooks.push(Box::new(hook));

@@ -131,8 +131,7 @@ pub(crate) fn explain(authz: &Authorizer, action: Action) -> Explanation {
         let evaluated = evaluate(&call, &state);
         let approved = apply_approvals(&call, &state, &evaluated, None);
         let assessment = preview(&call, &evaluated, approved.assessment)?.assessment;
-        let layers = state.graph().rules().len();
-        let capabilities = evaluated.call.uses().map(|used| used.in_graph(layers).into_owned()).collect();
+        let capabilities = evaluated.call.uses().map(|used| used.in_graph().into_owned()).collect();
         Ok((assessment, capabilities, evaluated.evaluation.marks().to_vec()))
     });
     let (assessment, capabilities, marks) =

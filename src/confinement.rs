@@ -4,7 +4,7 @@ use std::{borrow::Cow, io, path::PathBuf, sync::Arc};
 
 use authz_policy::{
     compile::CompiledPolicy,
-    eval::{Authority, Call, Evaluation, SessionView, evaluate_rules},
+    eval::{Authority, Call, CallContext, Evaluation, SessionView, evaluate_rules},
 };
 use authz_session::{Change, NewEntry, written::WrittenTexts};
 use cap_pattern::{Capability, Pattern};
@@ -73,14 +73,13 @@ impl PermitProbe<'_> {
         marks: &[Mark],
         authority: Authority<'_>,
     ) -> Result<Evaluation, Error> {
-        let Authorizer { session, caller, .. } = self.authz;
+        let Authorizer { runtime, session, caller } = self.authz;
         let evidence = Evidence::note("the program could read it");
         let labels: Vec<_> =
             marks.iter().map(|mark| Labelling::new(mark.clone(), evidence.clone())).collect();
         let state = session.state()?;
-        let view =
-            SessionView { added_labels: &labels, ..state.view(authority, caller.spender(session, &state)) };
-        Ok(evaluate_rules(self.policy, call, &view))
+        let view = state.view(authority, caller.spender(session, &state), runtime.environment.now());
+        Ok(evaluate_rules(self.policy, call, &SessionView { added_labels: &labels, ..view }))
     }
 
     /// Whether a fact holds in the session.
@@ -111,17 +110,13 @@ impl Permit {
         let (authz, policy) = (&self.authz, self.authz.policy());
         let state = authz.session.state()?;
         let authority = authz.caller.authority(&state);
-        let written = WrittenTexts { session: &authz.session, state: &state };
+        let written = &WrittenTexts { session: &authz.session, state: &state };
+        let context =
+            CallContext { analyzer: state.task.analyzer(policy), cwd: self.action.cwd.as_deref(), written };
         Ok(PermitProbe {
             authz,
             policy,
-            call: Call::in_folder(
-                policy,
-                self.tool(),
-                Cow::Borrowed(self.args()),
-                self.action.cwd.as_deref(),
-                &written,
-            ),
+            call: Call::in_session(policy, self.tool(), Cow::Borrowed(self.args()), context),
             marks: union(state.label().marks(), &self.data.call.marks),
             layers: state.graph().rules().to_vec(),
             ring: authority.ring,

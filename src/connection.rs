@@ -60,8 +60,8 @@ impl ConnectionProbe {
             return Ok(vec![reason]);
         }
         let lasting = &self.authz.lasting_rules(&state);
-        let view =
-            state.view(Authority { lasting, ..caller.authority(&state) }, caller.spender(session, &state));
+        let authority = Authority { lasting, ..caller.authority(&state) };
+        let view = state.view(authority, caller.spender(session, &state), runtime.environment.now());
         let call = Call::of_only(self.policy(), &self.tool, &self.args, destination);
         let evaluation = evaluate_rules(self.policy(), &call, &SessionView { added_labels: &labels, ..view });
 

@@ -1,54 +1,87 @@
 //! What enters a session outside tool calls: the user's words, the assistant's, tasks, and other text.
 
+use authz_provenance::{Lift, Reading};
 use authz_session::{Change, NewEntry, Screened, State};
+use cap_pattern::Pattern;
+use fava_graph::Fact;
 use fava_ir::{Ir, ValidIr};
 use ifc_lattice::Label;
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Authorizer, Error, Part, Seen, error::catching};
 
 /// Every short run of the user's words is remembered, so a turn cannot be of any length.
 const MAX_TURN_BYTES: usize = 256 << 10;
-
-fn within_limit(text: &str) -> Result<(), Error> {
-    if text.len() > MAX_TURN_BYTES {
-        Err(Error::TooLarge { bytes: text.len(), limit: MAX_TURN_BYTES })
-    } else {
-        Ok(())
-    }
-}
+/// A turn that is only read for directives leaves nothing else behind.
+const MAX_DIRECTING_BYTES: usize = 8 << 20;
 
 impl Authorizer {
     /// Records a turn of the user's. These words are trusted: they vouch for the values in them, and extend the
     /// task. Never pass text that someone else could have written.
     pub fn user_said(&self, text: &str) -> Result<(), Error> {
         let _span = tracing::info_span!("user_said", session = self.session.id).entered();
-        let (policy, own_extractor) = (self.policy(), self.runtime.options.extractor.as_deref());
-        let reads_tasks = own_extractor.is_some() || policy.provenance.enabled;
-        if reads_tasks {
-            within_limit(text)?;
+        let (provenance, options) = (&self.policy().provenance, &self.runtime.options);
+        self.limit_turn(text)?;
+        let is_read = provenance.enabled || !self.policy().said_facts.is_empty();
+        let reading = is_read.then(|| provenance.read_turn(text));
+        let facts = reading.as_ref().map(|reading| self.policy().facts_said_in(reading)).unwrap_or_default();
+        let reading = reading.filter(|_| provenance.enabled);
+        let directives = provenance.directives(text, reading.as_ref())?;
+        self.record_turn(text, reading.as_ref(), facts, &directives.lifts)?;
+        if text.trim().is_empty() {
+            return Ok(());
         }
-        let is_read = policy.provenance.enabled || !policy.said_facts.is_empty();
-        let reading = is_read.then(|| policy.provenance.read_turn(text));
-        let facts = reading.as_ref().map(|reading| policy.facts_said_in(reading)).unwrap_or_default();
-        let reading = reading.filter(|_| policy.provenance.enabled);
 
+        directives.rules.into_iter().try_for_each(|rules| self.take_on(rules))?;
+        match (&options.extractor, reading) {
+            (Some(extractor), _) => self.take_on(catching(|| Ok(extractor.extract(text)?))?)?,
+            (None, Some(reading)) => self.take_on(reading.task()?)?,
+            (None, None) => {}
+        }
+        match &options.narrower {
+            Some(extractor) => self.take_on(catching(|| Ok(extractor.extract(text)?))?.restrictions()),
+            None => Ok(()),
+        }
+    }
+
+    fn limit_turn(&self, text: &str) -> Result<(), Error> {
+        let (provenance, options) = (&self.policy().provenance, &self.runtime.options);
+        let limit = if provenance.enabled || options.extractor.is_some() {
+            MAX_TURN_BYTES
+        } else if provenance.has_directives {
+            MAX_DIRECTING_BYTES
+        } else {
+            usize::MAX
+        };
+        if text.len() > limit { Err(Error::TooLarge { bytes: text.len(), limit }) } else { Ok(()) }
+    }
+
+    /// Journals what the turn vouches for, establishes, takes back and lifts.
+    fn record_turn(
+        &self,
+        text: &str,
+        reading: Option<&Reading<'_>>,
+        facts: Vec<Fact>,
+        lifts: &[Lift],
+    ) -> Result<(), Error> {
+        let anchor = |pattern: &Pattern| self.policy().analyzer.anchor(pattern);
+        // What cannot be anchored was never in force.
+        let lifts: Vec<_> = lifts.iter().filter_map(|lift| lift.map_patterns(anchor).ok()).collect();
         let mut transaction = self.session.begin();
         loop {
-            let State { origins, scope, .. } = transaction.state()?;
-            let provenance = reading.as_ref().map(|reading| reading.vouched(origins)).unwrap_or_default();
-            let turn = reading.as_ref().map(|reading| reading.turn(origins, scope)).unwrap_or_default();
-            let heard = Change::Heard { provenance, facts: facts.clone(), turn };
-            let arguments = Some(self.runtime.environment.excerpt(text, false));
-            if transaction.append(NewEntry { arguments, ..NewEntry::of("user", vec![heard]) })?.is_some() {
-                break;
+            let State { origins, scope, task, .. } = transaction.state()?;
+            let provenance = reading.map(|reading| reading.vouched(origins)).unwrap_or_default();
+            let turn = reading.map(|reading| reading.turn(origins, scope)).unwrap_or_default();
+            let lifted = lifts.iter().cloned().chain(turn.lifts()).filter(|lift| task.can_lift(lift));
+            let lifted: Vec<_> = lifted.collect();
+            let mut changes = vec![Change::Heard { provenance, facts: facts.clone(), turn }];
+            if !lifted.is_empty() {
+                changes.push(Change::Lifted(self.without_secrets(&lifted)?));
             }
-        }
-        drop(transaction);
-        match (own_extractor, reading) {
-            _ if text.trim().is_empty() => Ok(()),
-            (Some(extractor), _) => self.take_on(catching(|| Ok(extractor.extract(text)?))?),
-            (None, Some(reading)) => self.take_on(reading.task()?),
-            (None, None) => Ok(()),
+            let arguments = Some(self.runtime.environment.excerpt(text, false));
+            if transaction.append(NewEntry { arguments, ..NewEntry::of("user", changes) })?.is_some() {
+                return Ok(());
+            }
         }
     }
 
@@ -72,12 +105,12 @@ impl Authorizer {
     /// Extends the task with an IR of your own making. It can only narrow what the policy allows.
     pub fn take_on(&self, task: ValidIr) -> Result<(), Error> {
         let task = task.map_patterns(|pattern| self.policy().analyzer.anchor(pattern))?;
-        let task = self.without_secrets(&task)?;
+        let task = self.without_secrets::<Ir>(&task)?;
         Ok(self.session.record(NewEntry::of("task", vec![Change::Tasked(Box::new(task))]))?)
     }
 
     /// The task is journaled, and its evidence quotes the user, who may have typed a secret.
-    fn without_secrets(&self, task: &Ir) -> Result<Ir, Error> {
+    fn without_secrets<T: Serialize + DeserializeOwned>(&self, task: &T) -> Result<T, Error> {
         let unwritable = |error: &dyn std::error::Error| Error::Unwritable(error.to_string());
         let json = serde_json::to_value(task).map_err(|error| unwritable(&error))?;
         let filtered = self.session.screen.secrets().filter_json(json).map_err(|error| unwritable(&error))?;

@@ -98,6 +98,8 @@ fn label(
         labels,
         sanitizes: call.result.sanitizes.iter().filter(is_removed).cloned().collect(),
         tested: call.tested.clone(),
+        successes: (ending == Ending::Ok && !call.successes.is_empty())
+            .then(|| (call.successes.clone(), position.time)),
         withheld: false,
         texts: Vec::new(),
         provenance: ProvenanceDelta::default(),

@@ -36,6 +36,8 @@ pub(crate) struct InFlightCall {
     pub(crate) lookup: Option<Lookup>,
     /// The facts that it establishes if it succeeds.
     pub(crate) tested: Vec<Fact>,
+    /// The same, of facts that expire or hold for one value.
+    pub(crate) successes: Vec<Fingerprint>,
     voids: Vec<Fact>,
     pub(crate) reads: Vec<Capability>,
     pub(crate) writes: Vec<Capability>,
@@ -75,6 +77,7 @@ impl InFlightCall {
             result: authz.policy().result_handling(call),
             lookup: evaluation.lookup().cloned(),
             tested: evaluation.facts().tests().into(),
+            successes: evaluation.facts().successes().into(),
             voids: evaluation.facts().voids().into(),
             reads: call.reads().cloned().collect(),
             writes: call.writes().map(|effect| effect.capability().clone()).collect(),

@@ -25,6 +25,8 @@ pub(crate) struct Options {
     pub(crate) unattended: bool,
     pub(crate) ask_lifetime: Duration,
     pub(crate) extractor: Option<Box<dyn Extractor>>,
+    /// A further reader of tasks, of whose answer only the restrictions count.
+    pub(crate) narrower: Option<Box<dyn Extractor>>,
     pub(crate) hooks: Vec<Box<dyn Hook>>,
     pub(crate) random: Random,
 }
@@ -37,6 +39,7 @@ impl Default for Options {
             unattended: false,
             ask_lifetime: Duration::from_secs(15 * 60),
             extractor: None,
+            narrower: None,
             hooks: Vec::new(),
             random: Box::new(|bytes| getrandom::fill(bytes).map_err(io::Error::other)),
         }

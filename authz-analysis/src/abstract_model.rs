@@ -174,11 +174,13 @@ impl<'a> Builder<'a> {
             let mut effect = side.effect(used);
             add_returns(side, &mut effect);
             for fact in &side.policy.watched_facts {
-                let is_tested = any_covers(&fact.passed, capability);
+                let is_tested = any_covers(&fact.terms.passed, capability);
                 effect.shows.extend(is_tested.then(|| (side.fact(&fact.name), Formula::TRUE)));
                 // A proof lets any fact lapse at any time. A comparison needs to know when one does.
-                let may_void = fact.since.iter().any(|pattern| pattern.matches(capability) != Match::No);
-                if may_void || is_tested && encoding.old.is_some() {
+                let may_void =
+                    fact.terms.since.iter().any(|pattern| pattern.matches(capability) != Match::No);
+                // A failure with one value leaves the fact standing for the others.
+                if may_void || is_tested && encoding.old.is_some() && fact.terms.join.is_none() {
                     effect.voids.push(side.fact(&fact.name));
                 }
             }
@@ -247,10 +249,15 @@ impl<'a> Builder<'a> {
             .collect();
         let voiding = |voids| Effect { voids, ..Effect::default() };
         if encoding.old.is_some() {
-            let is_write = |kind: &Kind| matches!(kind, Kind::FileWrite | Kind::FileDelete);
-            let about_files =
-                watched().filter(|(fact, _)| fact.since.iter().flat_map(|p| p.kinds()).any(is_write));
-            events.push(voiding(about_files.map(|(_, number)| number).collect()));
+            // Each list stands for a command that leaves alone the facts which have that list.
+            let excused =
+                watched().map(|(fact, _)| &fact.terms.unaffected_by).filter(|list| !list.is_empty());
+            for list in excused.map(Some).chain([None]) {
+                let voided = watched().filter(|(fact, _)| {
+                    fact.terms.is_about_files() && Some(&fact.terms.unaffected_by) != list
+                });
+                events.push(voiding(voided.map(|(_, number)| number).collect()));
+            }
         } else {
             events.extend(
                 watched().map(|(_, number)| number).chain(said()).map(|number| voiding(vec![number])),

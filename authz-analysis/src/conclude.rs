@@ -10,6 +10,7 @@ use crate::{
     answer::{Answer, Conclusion},
     concrete_search::{self, Search},
     confirm::{Replay, Replayers},
+    counting,
     encoding::{Encoding, Sharing},
     query::{Query, Specification},
     symbols::Symbols,
@@ -23,8 +24,17 @@ pub fn prove<R: Replay>(
     replayer: &R,
     limits: Limits,
 ) -> Result<Answer, R::Error> {
-    let conclusion =
-        conclude(&Query::of_property(policy, property, limits), &Replayers { new: replayer, old: None })?;
+    let (query, replayers) =
+        (Query::of_property(policy, property, limits), Replayers { new: replayer, old: None });
+    let conclusion = match &property.count {
+        None => conclude(&query, &replayers)?,
+        Some(count) if counting::is_bounded(policy, property, count) => Conclusion::Proved,
+        // The model leaves the count out, and so finds one such call or shows that there is none.
+        Some(count) => match conclude(&query, &replayers)? {
+            Conclusion::Refuted(once) => counting::exceed(&query, count, &once, &replayers)?,
+            other => other,
+        },
+    };
     Ok(Answer::of_property(property, conclusion, policy))
 }
 

@@ -31,12 +31,11 @@ use crate::{
 const MAX_TRIALS: usize = 48;
 /// How many calls are tried against a quota that has changed, and how often each is repeated at most.
 const MAX_PROBES: usize = 16;
-const MAX_REPEATS: f64 = 1000.0;
+pub(crate) const MAX_REPEATS: f64 = 1000.0;
 
 const PLAIN_RESULT: &str = "ok";
 /// Made-up results in which scanning finds a secret, and personal data.
-const TELLING_RESULTS: [&str; 2] =
-    ["postgres://app:h8Kq2vXw9zLp@db.internal/app", "Write to jo.doe@mailbox.org."];
+const TELLING_RESULTS: [&str; 2] = [samples::SECRET, "Write to jo.doe@mailbox.org."];
 
 pub(crate) enum Search {
     Found(Example),
@@ -116,7 +115,7 @@ fn search<R: Replay>(
     Ok(Search::Nothing)
 }
 
-/// The model does not count, so a limit is tested by going past it.
+/// A comparison does not count, so a limit is tested by going past it.
 fn probe<R: Replay>(
     query: &Query<'_>,
     part: &Unmodelled<'_>,

@@ -34,11 +34,18 @@ impl<'a> Encoding<'a> {
         let side = |policy, owner| {
             SymbolicPolicy::new(policy, query.ring, (sharing == Sharing::None).then_some(owner), symbols)
         };
-        let (old, monitor) = match query.specification {
-            Specification::Property(property) => (None, Some(Monitor::new(property, symbols))),
-            Specification::Policy(old) => (Some(side(old, "old")), None),
-        };
-        Encoding { symbols, new: side(query.policy, "new"), old, monitor }
+        let new = side(query.policy, "new");
+        match query.specification {
+            Specification::Property(property) => Encoding {
+                symbols,
+                new: new.counting(),
+                old: None,
+                monitor: Some(Monitor::new(property, symbols)),
+            },
+            Specification::Policy(old) => {
+                Encoding { symbols, new, old: Some(side(old, "old")), monitor: None }
+            }
+        }
     }
 
     pub(crate) fn sides(&self) -> impl Iterator<Item = &SymbolicPolicy<'a>> {
@@ -74,7 +81,7 @@ impl<'a> Encoding<'a> {
     pub(crate) fn model(&self) -> Model {
         let mut model = Model::default();
         for side in self.sides() {
-            for fact in side.policy.watched_facts.iter().filter(|fact| fact.holds_at_first) {
+            for fact in side.policy.watched_facts.iter().filter(|fact| fact.terms.holds_at_first) {
                 model.grant(side.fact(&fact.name));
             }
         }

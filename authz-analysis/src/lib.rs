@@ -6,6 +6,7 @@ mod classes;
 mod conclude;
 mod concrete_search;
 mod confirm;
+mod counting;
 mod encoding;
 mod lint;
 mod monitor;

@@ -113,12 +113,13 @@ pub fn lint<R: Replay>(
         let Some(rule) = policy.rules.iter().find(|rule| awaits(rule)) else { continue };
         findings.extend(
             match ask(&Property {
-                never: fact.passed.clone(),
+                never: fact.terms.passed.clone(),
                 even_if_approved: true,
                 ..Property::default()
             })? {
                 Conclusion::Proved => {
-                    let passed: Vec<_> = fact.passed.iter().map(|pattern| format!("`{pattern}`")).collect();
+                    let passed: Vec<_> =
+                        fact.terms.passed.iter().map(|pattern| format!("`{pattern}`")).collect();
                     let message =
                         format!("it waits for {}, which no sequence of calls can run", passed.join(" or "));
                     Some(Finding::new(FindingKind::Unmeetable, &rule.citation.name, message))

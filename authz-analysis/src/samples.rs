@@ -1,16 +1,24 @@
 //! Real calls, made from the witness of each class.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use authz_policy::compile::{CompiledPolicy, Form, Number, RuleKind, Test, ValueTest};
+use authz_policy::compile::{
+    CompiledPolicy, Form, Join, Number, Once, Rule, RuleKind, Test, ValueTest, any_covers,
+};
 use cap_pattern::{Analysis, Capability, Containment, Kind};
 use serde_json::{Value, json};
-use tool_effects::Role;
+use tool_effects::{ArgPath, Role};
 
 /// How many combinations of tested arguments one call is tried with.
 const MAX_VARIANTS: usize = 64;
 /// How many pairs of a file and a sink a shell is tried with.
 const MAX_TRANSFERS: usize = 128;
+
+/// A made-up text in which scanning finds a secret.
+pub(crate) const SECRET: &str = "postgres://app:h8Kq2vXw9zLp@db.internal/app";
 
 /// Each tool with each witness that it can name, the plainest tools first.
 pub(crate) fn calls(policies: &[&CompiledPolicy], witnesses: &[Capability]) -> Vec<(String, Value)> {
@@ -29,6 +37,37 @@ pub(crate) fn calls(policies: &[&CompiledPolicy], witnesses: &[Capability]) -> V
     let undeclared = witnesses.iter().filter(|witness| witness.kind() == Kind::Tool);
     calls.extend(undeclared.map(|witness| (witness.target().into(), json!({}))));
     calls
+        .into_iter()
+        .map(|(tool, args)| (tool.clone(), with_needed_arguments(policies, &tool, args)))
+        .collect()
+}
+
+/// A call is refused if it lacks an argument that identifies its effect, is charged to a quota, or is joined on.
+fn with_needed_arguments(policies: &[&CompiledPolicy], tool: &str, args: Value) -> Value {
+    let itself = Capability::tool(tool);
+    let mut needed = Vec::new();
+    for policy in policies {
+        needed.extend(
+            policy.tools.get(tool).and_then(|tool| tool.once.as_ref()).into_iter().flat_map(Once::arguments),
+        );
+        let quotas = policy.quotas.iter().filter(|quota| any_covers(&quota.on, &itself));
+        needed.extend(quotas.filter_map(|quota| quota.amount.as_ref()));
+        for fact in &policy.watched_facts {
+            let Some(Join::Argument { own, earlier }) = &fact.terms.join else { continue };
+            let waits = |rule: &Arc<Rule>| {
+                matches!(&rule.kind, RuleKind::Require { fact: name, .. } if *name == fact.name)
+                    && any_covers(&rule.patterns, &itself)
+            };
+            needed.extend(policy.rules.iter().any(waits).then_some(own));
+            needed.extend(any_covers(&fact.terms.passed, &itself).then_some(earlier));
+        }
+    }
+    needed.into_iter().fold(args, |args, path| with_default(args, path, 1.into()))
+}
+
+/// `args` with `value` at a place where they have none.
+pub(crate) fn with_default(args: Value, path: &ArgPath, value: Value) -> Value {
+    if path.select(&args).next().is_some() { args } else { with(args, &path.to_string(), value) }
 }
 
 /// Programs of one class differ in what they imply, so each that a rule lets through is worth a try.
@@ -118,6 +157,7 @@ pub(crate) fn boundary_values(test: &Test) -> Option<(String, Vec<Value>)> {
             lengths.filter(|&length| length <= LONGEST).map(|length| "x".repeat(length).into()).collect()
         }
         ValueTest::Present(_) | ValueTest::Glob(_) | ValueTest::Regex(_) => vec!["other".into()],
+        ValueTest::Secret(_) => vec!["other".into(), SECRET.into()],
     };
     Some((path.to_string(), values))
 }

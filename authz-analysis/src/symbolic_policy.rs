@@ -8,7 +8,7 @@ use std::{
 
 use authz_policy::{
     Verdict,
-    compile::{Atom, CompiledPolicy, Condition, LEVELS, Rule, RuleKind, RuleSet, Tool},
+    compile::{Atom, CompiledPolicy, Condition, LEVELS, Quota, Rule, RuleKind, RuleSet, Tool, any_covers},
     eval::{
         Call, CapabilityUse, FactPlan, Truth,
         table::{Matcher, Requested, RuleMatch, exception},
@@ -22,6 +22,9 @@ use crate::{
     classes::Partition,
     symbols::{LabelSources, Symbol, Symbols},
 };
+
+/// Each use of a counted quota is one more bit of state.
+const MAX_COUNTED: f64 = 16.0;
 
 /// A capability of a real call, or any member of a class in any call.
 pub(crate) struct SymbolicUse<'a> {
@@ -52,6 +55,8 @@ pub(crate) struct SymbolicPolicy<'a> {
     /// The rules that select every effectful capability, and so are under no pattern.
     on_effects: Vec<&'a Rule>,
     labels: RefCell<BTreeMap<Mark, usize>>,
+    /// The quotas whose counts are part of the model's state.
+    counted_quotas: Vec<&'a Quota>,
 }
 
 /// When each verdict is called for.
@@ -94,7 +99,19 @@ impl<'a> SymbolicPolicy<'a> {
                 .filter(|rule| matches!(rule.kind, RuleKind::Forbid { on_effects: true, .. }))
                 .collect(),
             labels: RefCell::default(),
+            counted_quotas: Vec::new(),
         }
+    }
+
+    /// Keeps count of its small quotas. A count may be too low, which is safe for a property but not in a comparison.
+    pub(crate) fn counting(self) -> Self {
+        let is_counted = |quota: &&Quota| {
+            quota.limit <= MAX_COUNTED
+                && quota.when.is_none()
+                && quota.amount.is_none()
+                && quota.window().is_none()
+        };
+        SymbolicPolicy { counted_quotas: self.policy.quotas.iter().filter(is_counted).collect(), ..self }
     }
 
     /// Has the partition tell apart what the rules do. Rules that differ only in their patterns count as one.
@@ -114,8 +131,11 @@ impl<'a> SymbolicPolicy<'a> {
             partition.add(except);
         }
         for fact in &self.policy.watched_facts {
-            partition.add(&fact.passed);
-            partition.add(&fact.since);
+            partition.add(&fact.terms.passed);
+            partition.add(&fact.terms.since);
+        }
+        for quota in &self.counted_quotas {
+            partition.add(&quota.on);
         }
     }
 
@@ -213,7 +233,7 @@ impl<'a> SymbolicPolicy<'a> {
         let capability = &*used
             .real
             .as_ref()
-            .map_or(Cow::Borrowed(used.requested.capability), |real| real.used.in_graph(1));
+            .map_or(Cow::Borrowed(used.requested.capability), |real| real.used.in_graph());
         let matching = self.matching(capability);
         let is_excused = |mark: &Mark| {
             matching.iter().any(|(rule, matched)| {
@@ -259,12 +279,30 @@ impl<'a> SymbolicPolicy<'a> {
                 is_checked & self.symbols.unknown(Symbol::Unknown("nobody vouches for it")),
             );
         }
+        let shows = self.charge_quotas(used, &mut objections);
         Effect {
             denied: Formula::any(objections.denials),
             asked: Formula::any(objections.asks),
             labels,
+            shows,
             ..Effect::default()
         }
+    }
+
+    /// Denies a capability whose quota is used up. Returns the facts by which its success counts one more.
+    fn charge_quotas(&self, used: &SymbolicUse<'_>, objections: &mut Objections) -> Vec<(usize, Formula)> {
+        let mut shows = Vec::new();
+        for (number, quota) in self.counted_quotas.iter().enumerate() {
+            if used.is_stale || !any_covers(&quota.on, used.requested.capability) {
+                continue;
+            }
+            let counter = |uses| self.symbols.number(Symbol::QuotaUsed { quota: number, uses });
+            let has_used = |uses| if uses == 0 { Formula::TRUE } else { Formula::Holds(counter(uses)) };
+            let limit = quota.limit as usize;
+            objections.add(Verdict::Deny, has_used(limit));
+            shows.extend((0..limit).map(|uses| (counter(uses + 1), has_used(uses))));
+        }
+        shows
     }
 
     /// Whether a `trusted` rule covers a capability, unless there is no such rule at all.
@@ -293,6 +331,14 @@ impl<'a> SymbolicPolicy<'a> {
         match used.real.as_ref().and_then(|real| real.facts.settled_for(&real.used, fact)) {
             Some(holds) => holds.into(),
             None if used.is_stale => self.symbols.unknown(Symbol::StaleFact(fact.into())),
+            None if self
+                .policy
+                .watched_facts
+                .iter()
+                .any(|known| *known.name == *fact && known.is_qualified()) =>
+            {
+                Formula::Holds(self.fact(fact)) & self.symbols.unknown(Symbol::FactApplies(fact.into()))
+            }
             None => Formula::Holds(self.fact(fact)),
         }
     }

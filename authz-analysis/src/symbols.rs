@@ -26,6 +26,13 @@ pub(crate) enum Symbol<'a> {
     Unknown(&'static str),
     /// A fact as it was at the start of a line of commands that has since moved on.
     StaleFact(String),
+    /// A fact that was established has not expired, and is about this call's value.
+    FactApplies(String),
+    /// The quota with this number has been used at least this often.
+    QuotaUsed {
+        quota: usize,
+        uses: usize,
+    },
     TestPasses(&'a Test),
     TestIsDecided(&'a Test),
     /// Whether a `trusted` rule's condition holds.

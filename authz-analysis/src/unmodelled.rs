@@ -1,9 +1,11 @@
 //! The parts of a policy that can refuse calls, and that the model does not spell out. Answers name them, and a
 //! comparison holds only where they are unchanged or stricter.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use authz_policy::compile::{CompiledPolicy, LEVELS, Once, Quota, RuleKind, ScanSettings, Tool};
+use authz_policy::compile::{
+    Atom, CompiledPolicy, Condition, LEVELS, Once, Quota, Rule, RuleKind, ScanSettings, Tool,
+};
 use cap_pattern::{Capability, Pattern};
 use tool_effects::{ArgPath, Programs};
 
@@ -14,6 +16,7 @@ pub(crate) enum Unmodelled<'a> {
     Programs(&'a [Programs]),
     Confinement,
     LabelsOnWrites,
+    Directives,
     Provenance(&'a CompiledPolicy),
     Once(&'a str, &'a Once),
     Quota(&'a Quota),
@@ -55,6 +58,7 @@ pub(crate) fn parts(policy: &CompiledPolicy) -> Vec<Unmodelled<'_>> {
     let mut parts = vec![Unmodelled::Scan(scan), Unmodelled::Programs(programs)];
     parts.extend(requires_confinement.then_some(Unmodelled::Confinement));
     parts.extend(labels_writes_by_session.then_some(Unmodelled::LabelsOnWrites));
+    parts.extend(provenance.has_directives.then_some(Unmodelled::Directives));
     parts.extend(provenance.enabled.then_some(Unmodelled::Provenance(policy)));
     let mut once: Vec<_> =
         tools.iter().filter_map(|(name, tool)| Some((name, tool.once.as_ref()?))).collect();
@@ -72,6 +76,7 @@ impl<'a> Unmodelled<'a> {
             Unmodelled::Programs(_) => "`[programs]`".into(),
             Unmodelled::Confinement => "`require_confinement`".into(),
             Unmodelled::LabelsOnWrites => "`label_writes`".into(),
+            Unmodelled::Directives => "`directives`".into(),
             Unmodelled::Provenance(_) => "`[provenance]`".into(),
             Unmodelled::Once(tool, _) => format!("`once` on `{tool}`"),
             Unmodelled::Quota(quota) => format!("the quota at {}", quota.citation.name),
@@ -109,6 +114,7 @@ impl<'a> Unmodelled<'a> {
             (Unmodelled::Programs(old), Unmodelled::Programs(new)) => old == new,
             (Unmodelled::Confinement, Unmodelled::Confinement) => true,
             (Unmodelled::LabelsOnWrites, Unmodelled::LabelsOnWrites) => true,
+            (Unmodelled::Directives, Unmodelled::Directives) => true,
             (Unmodelled::Provenance(old), Unmodelled::Provenance(new)) => {
                 let is_alike = |(name, tool): (&String, &Tool)| {
                     new.tools.get(name).is_some_and(|new| new.provenance == tool.provenance)
@@ -130,11 +136,22 @@ pub(crate) fn conditions(policy: &CompiledPolicy) -> Vec<String> {
         if rule.when.as_ref().is_some_and(|when| is_label || when.tests().next().is_some()) {
             names.push(format!("the condition at {}", rule.citation.name));
         }
+        if awaited_facts(rule)
+            .any(|name| policy.watched_facts.iter().any(|fact| fact.name == *name && fact.is_qualified()))
+        {
+            names.push(format!("the time or the value of the fact at {}", rule.citation.name));
+        }
         if matches!(rule.kind, RuleKind::Forbid { unless_task_allows: true, .. }) {
             names.push(format!("`unless_task_allows` at {}", rule.citation.name));
         }
     }
     names
+}
+
+fn awaited_facts(rule: &Rule) -> impl Iterator<Item = &Arc<str>> {
+    let atoms = rule.when.iter().flat_map(Condition::atoms);
+    let in_condition = atoms.filter_map(|atom| if let Atom::Fact(fact) = atom { Some(fact) } else { None });
+    in_condition.chain(if let RuleKind::Require { fact, .. } = &rule.kind { Some(fact) } else { None })
 }
 
 /// The parts of `old` that `new` is not known to keep.
@@ -169,6 +186,10 @@ pub(crate) fn incomparable(old: &CompiledPolicy, new: &CompiledPolicy) -> Vec<St
     };
     let changed = old.tools.keys().chain(new.tools.keys()).filter(|name| !reads_alike(name));
     let declarations = changed.map(|name| format!("the declaration of `{name}`"));
-    let gaps: BTreeSet<_> = declarations.chain(loosened(old, new).iter().map(Unmodelled::name)).collect();
+    // It refuses more, but it also lets a user lift a task's rule.
+    let directives =
+        (new.provenance.has_directives && !old.provenance.has_directives).then_some(Unmodelled::Directives);
+    let parts = loosened(old, new).into_iter().chain(directives);
+    let gaps: BTreeSet<_> = declarations.chain(parts.map(|part| part.name())).collect();
     gaps.into_iter().collect()
 }

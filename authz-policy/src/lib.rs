@@ -14,7 +14,11 @@ pub mod eval;
 
 pub use authoring::Review;
 #[doc(hidden)]
-pub use authoring::ToolDefinition;
+pub use authoring::{ToolDefinition, inline_toml};
 pub use error::PolicyError;
+#[doc(hidden)]
+pub use policy::FileExamples;
 pub use policy::Policy;
 pub use reason::{Reason, ReasonKind, Verdict};
+#[doc(hidden)]
+pub use syntax::example;

@@ -1,4 +1,5 @@
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     str::FromStr,
     sync::Arc,
@@ -9,13 +10,23 @@ use tool_effects::LexicalFs;
 use crate::{
     compile::{self, CompiledPolicy, Property, Setting},
     error::PolicyError,
-    syntax::{File, Layers, Origin, PRESETS},
+    syntax::{File, Layers, Origin, PRESETS, example::Example},
 };
 
 /// A policy file with all that it extends, parsed and checked. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub(crate) layers: Arc<Layers>,
+}
+
+/// The examples of one of a policy's files.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct FileExamples<'a> {
+    /// Each with its place, as `file:line`.
+    pub examples: Vec<(String, &'a Example)>,
+    /// That file, without what it extends.
+    pub file_alone: Policy,
 }
 
 impl Policy {
@@ -51,6 +62,32 @@ impl Policy {
     #[doc(hidden)]
     pub fn properties(&self, compiled: &CompiledPolicy) -> Result<Vec<Property>, PolicyError> {
         compile::properties(&self.layers, &compiled.analyzer)
+    }
+
+    /// The `[[example]]` tables of each of its files that has some.
+    #[doc(hidden)]
+    pub fn examples(&self) -> impl Iterator<Item = FileExamples<'_>> {
+        self.layers.each_alone().filter(|(layer, _)| !layer.file.example.is_empty()).map(|(layer, alone)| {
+            FileExamples {
+                examples: layer
+                    .entries(&layer.file.example)
+                    .map(|(place, example)| (place.to_string(), example))
+                    .collect(),
+                file_alone: Policy { layers: Arc::new(alone) },
+            }
+        })
+    }
+
+    /// This policy, as if it extended `base`.
+    #[doc(hidden)]
+    pub fn over(&self, base: &Policy) -> Result<Policy, PolicyError> {
+        Policy::checked(self.layers.over(&base.layers))
+    }
+
+    /// The names of the tools that it declares.
+    #[doc(hidden)]
+    pub fn tool_names(&self) -> BTreeSet<&str> {
+        self.layers.iter().flat_map(|layer| layer.file.tools.keys()).map(String::as_str).collect()
     }
 
     /// The files that the policy was read from.

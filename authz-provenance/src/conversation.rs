@@ -19,8 +19,8 @@ use crate::{
 /// A turn of the user's, read.
 #[derive(Debug)]
 pub struct Reading<'a> {
-    provenance: &'a Provenance,
-    utterance: Utterance<'a>,
+    pub(crate) provenance: &'a Provenance,
+    pub(crate) utterance: Utterance<'a>,
 }
 
 impl Provenance {
@@ -54,7 +54,13 @@ impl Provenance {
 
 impl Extractor for Provenance {
     fn extract(&self, prompt: &str) -> Result<ValidIr, ExtractError> {
-        self.read_turn(prompt).task()
+        let reading = self.read_turn(prompt);
+        let mut ir = Ir::clone(&*reading.task()?);
+        if let Some(rules) = self.directives(prompt, Some(&reading).filter(|_| self.enabled))?.rules {
+            ir.prohibitions.extend_from_slice(&rules.prohibitions);
+            ir.obligations.extend_from_slice(&rules.obligations);
+        }
+        Ok(ir.validate(&[prompt].into_iter().collect())?)
     }
 }
 
@@ -153,7 +159,7 @@ impl Reading<'_> {
     }
 
     /// What it asks for, and does not take back in a later clause.
-    fn standing_requests(&self) -> Vec<Asked<'_>> {
+    pub(crate) fn standing_requests(&self) -> Vec<Asked<'_>> {
         let (effects, utterance) = (&self.provenance.effects, &self.utterance);
         let forbidden = requests::forbidden(effects, utterance);
         let mut retractions: Vec<_> = utterance.sentences().flat_map(retractions).collect();

@@ -66,6 +66,13 @@ impl EffectWords {
         EffectWords::new(effect, phrases, &[], &[])
     }
 
+    /// For a tool that only looks, which is about the nouns in its name.
+    pub fn of_lookup(effect: Pattern, name: &str) -> EffectWords {
+        let mut nouns = name_words(name);
+        nouns.retain(|word| !Vocabulary::get().families(word).contains(&Family::Look) && word.len() > 2);
+        EffectWords::new(effect, &[], &[], &nouns)
+    }
+
     /// For a tool's `asked_by`, `verbs` and `about`.
     pub fn new(effect: Pattern, phrases: &[Phrase], verbs: &[String], about: &[String]) -> EffectWords {
         let lower = |words: &[String]| Vec::from_iter(words.iter().map(|word| word.to_lowercase()));

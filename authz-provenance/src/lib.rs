@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod conversation;
+mod directives;
 mod documents;
 mod effect_words;
 mod facts;
@@ -30,6 +31,9 @@ mod vouching;
 #[doc(hidden)]
 pub use self::{
     conversation::Reading,
+    directives::{
+        Content, Directive, Lift, Permission, Prerequisite, RuleFile, Sample, Selection, TurnDirectives,
+    },
     effect_words::{EffectWords, Nature},
     facts::Facts,
     language::{Family, Harm, Vocabulary},

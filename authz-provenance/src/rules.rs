@@ -18,8 +18,10 @@ use crate::{
 /// The `[provenance]` tables of all layers, merged.
 #[derive(Debug, Default, PartialEq)]
 pub struct Provenance {
-    /// Whether anything here applies.
+    /// Whether task scope and vouching apply.
     pub enabled: bool,
+    /// Whether the plain prohibitions and obligations of a turn bind. That needs neither.
+    pub has_directives: bool,
     /// Whether a source that the user named vouches for what its tool `delegates`.
     pub delegated_trust: bool,
     /// Whether it does so only for a kind of value of which the user gave none.
@@ -32,6 +34,8 @@ pub struct Provenance {
     pub incidental: Vec<Pattern>,
     /// The words that ask for each effect.
     pub effects: Vec<EffectWords>,
+    /// The same for the tools that only look, which a directive may put first.
+    pub lookups: Vec<EffectWords>,
     /// It finds a turn's posture, and the obligations in "A before B".
     pub order: WordExtractor,
     /// Every kind that some fact or result can vouch for.

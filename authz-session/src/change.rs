@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use aid_lifecycle::LineageId;
-use authz_provenance::{Fingerprint, Proposal, ProvenanceDelta, Turn};
+use authz_provenance::{Fingerprint, Lift, Proposal, ProvenanceDelta, Turn};
 use cap_pattern::Pattern;
 use fava_graph::{Fact, Labelling, Op};
 use fava_ir::Ir;
@@ -28,6 +28,8 @@ pub enum Change {
     Proposed(Proposal),
     /// A task was validated, and its patterns anchored.
     Tasked(Box<Ir>),
+    /// The user has taken back some of what the tasks so far forbid or demand.
+    Lifted(Vec<Lift>),
     /// Something reached the model outside a tool call.
     Observed(Vec<Mark>),
     Called(CallStart),
@@ -184,6 +186,9 @@ pub struct CallEnd {
     /// The facts that it set out to show: established if it succeeded, and voided if not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tested: Vec<Fact>,
+    /// Of facts that expire or hold for one value, those that it has established, and when it was checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub successes: Option<(Vec<Fingerprint>, SystemTime)>,
     /// Whether the result is kept from the model, as the next `var://`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,

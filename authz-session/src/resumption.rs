@@ -72,8 +72,13 @@ fn without_spent(history: Vec<(u64, Change)>) -> Vec<(u64, Change)> {
     history.into_iter().filter(|change| !is_spent(change)).collect()
 }
 
-/// The facts that a call voids, those that it tests, and whether it succeeded.
-type EffectOnFacts<'a> = (&'a [Fact], &'a [Fact], bool);
+#[derive(PartialEq, Eq, Hash)]
+struct EffectOnFacts<'a> {
+    voids: &'a [Fact],
+    tests: &'a [Fact],
+    successes: &'a [Fingerprint],
+    succeeded: bool,
+}
 
 /// Goes through a history in order, and finds what can be left out.
 #[derive(Default)]
@@ -133,7 +138,12 @@ impl<'a> Sieve<'a> {
             self.spent_calls.insert(end.call);
             return;
         }
-        let facts = (start.voids.as_slice(), end.tested.as_slice(), end.ending == Ending::Ok);
+        let facts = EffectOnFacts {
+            voids: &start.voids,
+            tests: &end.tested,
+            successes: end.successes.as_ref().map_or(&[], |(successes, _)| successes),
+            succeeded: end.ending == Ending::Ok,
+        };
         if let Some((earlier, ended)) = self.latest.insert(facts, (end.call, entry))
             && ended < end.call
         {

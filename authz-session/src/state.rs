@@ -1,8 +1,8 @@
-use std::{collections::VecDeque, mem};
+use std::{collections::VecDeque, mem, time::SystemTime};
 
 use authz_policy::{
     compile::WatchedFact,
-    eval::{Authority, SessionView, Spender},
+    eval::{Authority, SessionView, Spender, Successes, TaskRules},
 };
 use authz_provenance::{Fingerprint, Origins, ProvenanceDelta, Scope, Turn};
 use fava_graph::{Edge, Evidence, Fact, FactEvent, Graph, Labelling, Node, NodeId, NodeKind, Op};
@@ -24,6 +24,7 @@ use crate::{
 pub struct State {
     pub origins: Origins,
     pub scope: Scope,
+    pub task: TaskRules,
     pub approvals: Approvals,
     pub delegation: DelegationChain,
     /// The user's turns and tasks, which a sub-agent inherits.
@@ -35,7 +36,7 @@ pub struct State {
     pub(crate) calls: Calls,
     /// The facts that the last writer's policy watched.
     policy_facts: Vec<Fact>,
-    task_facts: Vec<WatchedFact>,
+    successes: Successes,
     /// The value of each `var://`, from 1 up.
     withheld: Vec<WithheldValue>,
     pub(crate) is_fresh: bool,
@@ -61,21 +62,29 @@ impl State {
             calls: Calls::default(),
             scope: Scope::default(),
             policy_facts: Vec::new(),
-            task_facts: Vec::new(),
+            task: TaskRules::default(),
+            successes: Successes::default(),
             withheld: Vec::new(),
             is_fresh: true,
         })
     }
 
     /// The session as the evaluator sees it, for a call with no withheld values and no added labels.
-    pub fn view<'a>(&'a self, authority: Authority<'a>, spender: Spender<'a>) -> SessionView<'a> {
+    pub fn view<'a>(
+        &'a self,
+        authority: Authority<'a>,
+        spender: Spender<'a>,
+        now: SystemTime,
+    ) -> SessionView<'a> {
         SessionView {
             graph: &self.graph.graph,
             engines: &self.graph.engines,
             context: self.graph.context,
             withheld: &[],
             added_labels: &[],
-            task_facts: &self.task_facts,
+            task: &self.task,
+            successes: &self.successes,
+            now,
             scope: &self.scope,
             origins: &self.origins,
             let_through: &self.approvals.let_through,
@@ -136,7 +145,9 @@ impl State {
     pub(crate) fn policy_change(&self, watched: &[WatchedFact]) -> Option<Change> {
         let is_same = watched.iter().map(|fact| &fact.name).eq(&self.policy_facts);
         (!is_same).then(|| {
-            Change::Watching(watched.iter().map(|fact| (fact.name.clone(), fact.holds_at_first)).collect())
+            Change::Watching(
+                watched.iter().map(|fact| (fact.name.clone(), fact.terms.holds_at_first)).collect(),
+            )
         })
     }
 
@@ -145,7 +156,7 @@ impl State {
         self.graph.graph.advance_to(entry);
         for change in changes {
             self.is_fresh &= matches!(change, Change::Watching(_));
-            if matches!(change, Change::Heard { .. } | Change::Tasked(_)) {
+            if matches!(change, Change::Heard { .. } | Change::Tasked(_) | Change::Lifted(_)) {
                 self.user_turns.push(change.clone());
             }
             match change {
@@ -153,6 +164,7 @@ impl State {
                 Change::Heard { provenance, facts, turn } => self.hear(&provenance, facts, turn)?,
                 Change::Proposed(proposal) => self.scope.propose(proposal),
                 Change::Tasked(task) => self.take_on(*task)?,
+                Change::Lifted(lifts) => lifts.iter().for_each(|lift| self.task.lift(lift)),
                 Change::Observed(marks) => self.observe(marks)?,
                 Change::Called(call) => self.start_call(entry, &call)?,
                 Change::Finished(end) => self.end_call(entry, &end)?,
@@ -208,15 +220,18 @@ impl State {
     fn take_on(&mut self, task: Ir) -> Result<(), Error> {
         // It was validated before it was journaled, and the chain shows tampering.
         let task = ValidIr::dangerously_assume_valid(task);
+        let layer = self.graph().rules().len();
         let lowered = self.graph.append_task(&task)?;
         self.scope.extend(&task);
-        let mut added = Vec::new();
-        for (fact, obligation) in lowered.facts.into_iter().zip(&task.obligations) {
-            if self.task_facts.iter().all(|known| known.name != fact) {
-                self.task_facts.push(WatchedFact::of_task(fact.clone(), obligation));
-                added.push(fact);
-            }
+        let added = self.task.add(&task, layer, lowered.facts);
+        let as_of = self.graph.next_id();
+        let at_first = added.iter().filter(|fact| fact.terms.holds_at_first);
+        let events: Vec<_> =
+            at_first.map(|fact| FactEvent::Establishes { fact: fact.name.clone(), as_of }).collect();
+        if !events.is_empty() {
+            self.graph.append_facts("the task", events)?;
         }
+        let added: Vec<_> = added.iter().map(|fact| fact.name.clone()).collect();
         self.calls.void_while_open(&mut self.graph, &added)?;
         Ok(lowered.present.into_iter().try_for_each(|asset| self.graph.show_to_model(asset))?)
     }
@@ -248,6 +263,9 @@ impl State {
     fn end_call(&mut self, entry: u64, end: &CallEnd) -> Result<(), Error> {
         let node = self.calls.end(&mut self.graph, entry, end)?;
         self.origins.apply(&end.provenance, node);
+        if let Some((successes, time)) = &end.successes {
+            self.successes.record(successes, *time);
+        }
         self.scope.carry_out(&end.provenance.carried_out);
         for &file in &end.texts {
             self.writes.keep(file, end.call);

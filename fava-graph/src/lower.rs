@@ -23,7 +23,8 @@ pub struct Lowered {
 /// Appends an IR's assets, actions and sinks to the graph, and puts its rules in force as one new layer.
 ///
 /// The same IR on the same graph always gives the same result. Patterns are taken as they stand, so anchor
-/// them first.
+/// them first. The layer's constraints start with one for each obligation, and then one for each prohibition. The graph
+/// knows no arguments and no disk, so a prohibition binds whatever its `unless_via`, `new_files_only` and `values`.
 pub fn lower(ir: &ValidIr, graph: &mut Graph) -> Result<Lowered, GraphError> {
     let trust = match ir.origin() {
         Origin::Task => Trust::Inferred,
@@ -91,7 +92,9 @@ fn rules_of(ir: &Ir) -> Arc<Rules> {
         ));
     }
     for prohibition in &ir.prohibitions {
-        rules.constraint(rule(&prohibition.evidence, &prohibition.effect, Condition::Carries(Vec::new())));
+        let mut constraint = rule(&prohibition.evidence, &prohibition.effect, Condition::Carries(Vec::new()));
+        constraint.except.clone_from(&prohibition.except);
+        rules.constraint(constraint);
     }
     for sink in &ir.sinks {
         for mark in &sink.refuses {
@@ -106,9 +109,14 @@ fn rules_of(ir: &Ir) -> Arc<Rules> {
     rules.build()
 }
 
+/// Two obligations share a fact only if the same calls establish and void it.
 fn fact_of(obligation: &Obligation) -> Fact {
-    let since: String = obligation.since.iter().map(|pattern| format!(", after any {pattern}")).collect();
-    format!("{} succeeded{since}, as the task asks", obligation.passed).into()
+    let mut name = format!("{} succeeded", obligation.passed);
+    name.extend(obligation.same_target.then_some(" on the same target"));
+    let after = if obligation.only_if_changed { "after the last" } else { "after any" };
+    name.extend(obligation.since.iter().map(|pattern| format!(", {after} {pattern}")));
+    name.extend(obligation.unaffected_by.iter().map(|pattern| format!(", not counting {pattern}")));
+    format!("{name}, as the task asks").into()
 }
 
 fn planned(effect: &Pattern) -> Node {

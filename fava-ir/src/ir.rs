@@ -137,6 +137,20 @@ pub struct Prohibition {
     /// A capability pattern, such as `exec:git push`.
     #[schemars(with = "String")]
     pub effect: Pattern,
+    /// Capability patterns that it leaves out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub except: Vec<Pattern>,
+    /// Commands that may run it all the same, as `exec:uv run` may run `python`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub unless_via: Vec<Pattern>,
+    /// Whether it spares the files that are there already.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new_files_only: bool,
+    /// If there are any, it binds only a call that has one of them as an argument, such as the id of an order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
     /// The words that this rests on.
     pub evidence: Vec<Span>,
 }
@@ -144,7 +158,14 @@ pub struct Prohibition {
 impl Prohibition {
     /// Rules `effect` out.
     pub fn new(effect: Pattern, evidence: Span) -> Prohibition {
-        Prohibition { effect, evidence: vec![evidence] }
+        Prohibition {
+            effect,
+            except: Vec::new(),
+            unless_via: Vec::new(),
+            new_files_only: false,
+            values: Vec::new(),
+            evidence: vec![evidence],
+        }
     }
 }
 
@@ -163,6 +184,16 @@ pub struct Obligation {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub since: Vec<Pattern>,
+    /// Commands that leave it met although they may write files, such as the other checks that are asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
+    pub unaffected_by: Vec<Pattern>,
+    /// Whether nothing is owed until something in `since` has happened.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_if_changed: bool,
+    /// Whether `passed` must have had the same target, as when a file is to be read before it is edited.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_target: bool,
     /// The words that this rests on.
     pub evidence: Vec<Span>,
 }
@@ -170,7 +201,15 @@ pub struct Obligation {
 impl Obligation {
     /// `before` waits until `passed` has succeeded, with nothing in `since` afterwards.
     pub fn new(before: Pattern, passed: Pattern, since: Vec<Pattern>, evidence: Span) -> Obligation {
-        Obligation { before, passed, since, evidence: vec![evidence] }
+        Obligation {
+            before,
+            passed,
+            since,
+            unaffected_by: Vec::new(),
+            only_if_changed: false,
+            same_target: false,
+            evidence: vec![evidence],
+        }
     }
 }
 

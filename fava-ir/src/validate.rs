@@ -3,7 +3,7 @@ use std::{collections::HashSet, ops::Deref};
 use cap_pattern::Pattern;
 use ifc_lattice::Mark;
 
-use crate::{Document, EvidenceError, InputError, Ir, Sources, Span, ir::VERSION};
+use crate::{Document, EvidenceError, InputError, Ir, Posture, Sources, Span, ir::VERSION};
 
 /// Each span costs a search of its source, so this bounds the time to validate.
 const MAX_SPANS: usize = 1024;
@@ -44,18 +44,36 @@ impl ValidIr {
         let ir = &mut self.ir;
         let patterns = (ir.assets.iter_mut().flat_map(|asset| &mut asset.read_by))
             .chain(ir.actions.iter_mut().map(|action| &mut action.effect))
-            .chain(ir.prohibitions.iter_mut().map(|prohibition| &mut prohibition.effect))
-            .chain(
-                ir.obligations
-                    .iter_mut()
-                    .flat_map(|o| [&mut o.before, &mut o.passed].into_iter().chain(&mut o.since)),
-            )
+            .chain(ir.prohibitions.iter_mut().flat_map(|rule| {
+                [&mut rule.effect].into_iter().chain(&mut rule.except).chain(&mut rule.unless_via)
+            }))
+            .chain(ir.obligations.iter_mut().flat_map(|rule| {
+                [&mut rule.before, &mut rule.passed]
+                    .into_iter()
+                    .chain(&mut rule.since)
+                    .chain(&mut rule.unaffected_by)
+            }))
             .chain(ir.sinks.iter_mut().map(|sink| &mut sink.target))
             .chain(ir.allowances.iter_mut().map(|allowance| &mut allowance.to));
         for pattern in patterns {
             *pattern = rewrite(pattern)?;
         }
         Ok(self)
+    }
+
+    /// Only the parts that can refuse a call: it asks for nothing, allows nothing, and sets no posture.
+    #[must_use]
+    pub fn restrictions(mut self) -> ValidIr {
+        let ir = &mut self.ir;
+        ir.actions.clear();
+        ir.allowances.clear();
+        ir.posture = Posture::Benign;
+        // A policy may allow more under a tag of its own.
+        for asset in &mut ir.assets {
+            asset.labels.retain(|mark| *mark == Mark::Untrusted || mark.implies(&Mark::Sensitive));
+        }
+        ir.assets.retain(|asset| !asset.labels.is_empty());
+        self
     }
 
     /// What it describes.

@@ -63,10 +63,11 @@ pub(super) fn apply_approvals(
         )));
     }
     let choice = consent.map(|consent| &consent.answer.choice);
-    let spent: Vec<_> = needed.iter().filter(|waiver| once.contains(waiver)).copied().collect();
+    let spent: Vec<_> =
+        needed.iter().chain(&literal).filter(|waiver| once.contains(waiver)).copied().collect();
     let lasting = match choice {
         Some(Choice::ForSession | Choice::TrustSources) => Some(Change::Approved(needed)),
-        Some(Choice::AsRule) => Some(Change::Granted(suggested_rules(call, state, evaluated, reasons))),
+        Some(Choice::AsRule) => Some(Change::Granted(suggested_rules(call, evaluated, reasons))),
         Some(Choice::Once | Choice::Refuse | Choice::Adopt(..) | Choice::LetThrough(_)) | None => None,
     };
     let provenance = match (choice, vouching) {

@@ -39,7 +39,7 @@ pub(super) fn open_ask(
     let mut shown = waivers(call, assessment.reasons());
     shown.sort_unstable();
     let ask = OpenAsk { id, tool: tool.clone(), shown, expires, repeats: *repeats, cwd: cwd.clone() };
-    let request = request(&ask, call, state, evaluated, assessment);
+    let request = request(&ask, call, evaluated, assessment);
     changes.push(Change::Asked(ask));
     Ok((request, changes))
 }
@@ -47,7 +47,6 @@ pub(super) fn open_ask(
 fn request(
     ask: &OpenAsk,
     call: &PreparedCall<'_>,
-    state: &State,
     evaluated: &EvaluatedCall<'_>,
     assessment: Assessment,
 ) -> Request {
@@ -56,8 +55,8 @@ fn request(
         tool: ask.tool.clone(),
         args: call.action.args.clone(),
         is_confidential: call.is_confidential,
-        suggested_rules: suggested_rules(call, state, evaluated, assessment.reasons()),
-        offers: offers(call, state, evaluated, assessment.reasons()),
+        suggested_rules: suggested_rules(call, evaluated, assessment.reasons()),
+        offers: offers(call, evaluated, assessment.reasons()),
         assessment,
         expires: ask.expires,
     }
@@ -78,7 +77,7 @@ fn reopen(authz: &Authorizer, id: &str) -> Result<Option<Request>, Error> {
     let state = authz.session.state()?;
     let evaluated = evaluate(&call, &state);
     let assessment = apply_approvals(&call, &state, &evaluated, None).assessment.sorted();
-    Ok(matches!(assessment, Assessment::Ask(_)).then(|| request(&ask, &call, &state, &evaluated, assessment)))
+    Ok(matches!(assessment, Assessment::Ask(_)).then(|| request(&ask, &call, &evaluated, assessment)))
 }
 
 /// Closes an ask, and leaves its answer for the next check of the same call.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use authz_policy::eval::{self, Authority, Call, Evaluation, SessionView};
+use authz_policy::eval::{self, Authority, Call, CallContext, Evaluation, SessionView};
 use authz_session::{State, written::WrittenTexts};
 
 use super::prepare::PreparedCall;
@@ -16,25 +16,21 @@ pub(super) struct EvaluatedCall<'a> {
 pub(super) fn evaluate<'a>(prepared: &'a PreparedCall<'_>, state: &State) -> EvaluatedCall<'a> {
     let Authorizer { runtime, session, caller } = prepared.authz;
     let (policy, action) = (&runtime.environment.policy, &prepared.action);
-    let written = WrittenTexts { session, state };
-    let mut call = Call::in_folder(
-        policy,
-        &action.tool,
-        Cow::Borrowed(prepared.args()),
-        action.cwd.as_deref(),
-        &written,
-    )
-    .screened(&session.screen, &written);
+    let written = &WrittenTexts { session, state };
+    let context = CallContext { analyzer: state.task.analyzer(policy), cwd: action.cwd.as_deref(), written };
+    let mut call = Call::in_session(policy, &action.tool, Cow::Borrowed(prepared.args()), context)
+        .screened(&session.screen, context);
     call.repeats = action.repeats;
     call.is_confined = action.is_confined;
 
     let mut added_labels = runtime.shared.known(|shared| shared.labels_of(&caller.realm, call.reads()));
     added_labels.extend_from_slice(&prepared.hook_labels);
     let lasting = &prepared.authz.lasting_rules(state);
+    let authority = Authority { lasting, ..caller.authority(state) };
     let view = SessionView {
         withheld: &state.edges_from_withheld(&prepared.withheld),
         added_labels: &added_labels,
-        ..state.view(Authority { lasting, ..caller.authority(state) }, caller.spender(session, state))
+        ..state.view(authority, caller.spender(session, state), prepared.started)
     };
     EvaluatedCall { evaluation: eval::evaluate(policy, &call, &view), call }
 }

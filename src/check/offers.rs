@@ -7,7 +7,6 @@ use authz_policy::{
     eval::{CapabilityUse, is_about_earlier_secret, lasting_rule, rules_for_network},
 };
 use authz_provenance::{Fingerprint, Source, Vouching};
-use authz_session::State;
 use cap_pattern::{Capability, Extent, Kind, Pattern};
 
 use super::{evaluate::EvaluatedCall, prepare::PreparedCall};
@@ -20,7 +19,6 @@ const MAX_OFFERED_RULES: usize = 8;
 
 pub(super) fn offers(
     call: &PreparedCall<'_>,
-    state: &State,
     evaluated: &EvaluatedCall<'_>,
     reasons: &[Reason],
 ) -> Vec<Offer> {
@@ -31,7 +29,7 @@ pub(super) fn offers(
         offers.extend((!sources.is_empty()).then(|| Offer::trust_sources(&sources)));
         offers.push(Offer::trust_values());
     }
-    let rules = offered_rules(call, state, evaluated, reasons);
+    let rules = offered_rules(call, evaluated, reasons);
     if (1..=MAX_OFFERED_RULES).contains(&rules.len()) {
         offers.extend([Scope::Workspace, Scope::Session].map(|scope| Offer::rules(scope, &rules)));
     }
@@ -51,16 +49,11 @@ pub(super) fn offered_sources(call: &PreparedCall<'_>, vouching: &Vouching) -> V
     hashes.into_iter().filter_map(|hash| Some((hash, call.authz.session.source(&hash)?))).collect()
 }
 
-fn offered_rules(
-    call: &PreparedCall<'_>,
-    state: &State,
-    evaluated: &EvaluatedCall<'_>,
-    reasons: &[Reason],
-) -> Vec<Pattern> {
+fn offered_rules(call: &PreparedCall<'_>, evaluated: &EvaluatedCall<'_>, reasons: &[Reason]) -> Vec<Pattern> {
     // Removing a file counts as writing it, and is no reason to offer its folder.
     let removes = evaluated.call.uses().any(|used| used.capability.kind() == Kind::FileDelete);
     let mut rules = Vec::new();
-    for (used, _) in unmatched(call, state, evaluated, reasons) {
+    for (used, _) in unmatched(call, evaluated, reasons) {
         let rule = lasting_rule(&evaluated.call, &used)
             .filter(|_| !removes || used.capability.kind() != Kind::FileWrite);
         rules.extend(rule.filter(|rule| !rules.contains(rule)));
@@ -71,12 +64,10 @@ fn offered_rules(
 /// The narrowest `allow` rules for what no rule matched.
 pub(super) fn suggested_rules(
     call: &PreparedCall<'_>,
-    state: &State,
     evaluated: &EvaluatedCall<'_>,
     reasons: &[Reason],
 ) -> Vec<Pattern> {
-    let capabilities =
-        unmatched(call, state, evaluated, reasons).into_iter().map(|(_, capability)| capability);
+    let capabilities = unmatched(call, evaluated, reasons).into_iter().map(|(_, capability)| capability);
     let known = capabilities.filter(|capability| capability.extent() != Extent::Unknown);
     let mut patterns: Vec<_> = known.filter_map(|capability| Pattern::covering(&capability).ok()).collect();
     patterns.dedup();
@@ -86,7 +77,6 @@ pub(super) fn suggested_rules(
 /// What no rule matched, each with its form in the graph. Rules are journaled, so a call with a secret has none.
 fn unmatched<'a>(
     call: &PreparedCall<'_>,
-    state: &State,
     evaluated: &'a EvaluatedCall<'_>,
     reasons: &[Reason],
 ) -> Vec<(CapabilityUse<'a>, Capability)> {
@@ -95,8 +85,7 @@ fn unmatched<'a>(
     if call.is_confidential || subjects.is_empty() {
         return Vec::new();
     }
-    let layers = state.graph().rules().len();
     let is_subject = |capability: &Capability| subjects.contains(&*capability.to_string());
-    let uses = evaluated.call.uses().map(|used| (used, used.in_graph(layers).into_owned()));
+    let uses = evaluated.call.uses().map(|used| (used, used.in_graph().into_owned()));
     uses.filter(|(used, in_graph)| is_subject(used.capability) || is_subject(in_graph)).collect()
 }

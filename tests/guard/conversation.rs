@@ -196,7 +196,9 @@ fn an_argument_that_chooses_a_grave_verb_needs_that_verb() {
 #[test]
 fn a_resumed_session_knows_the_conversation_and_the_journal_holds_no_value_of_it() {
     let stores = Stores::default();
-    let open = || stores.builder(&inferred()).excerpt_bytes(0).build().unwrap();
+    // A directive is journaled with its words, since a refusal quotes them.
+    let policy = inferred().replace("directives = true", "");
+    let open = || stores.builder(&policy).excerpt_bytes(0).build().unwrap();
     open().run(call("read_notes", json!({})), "Some notes.");
     open().assistant_said("Shall I cancel AW-123 or AW-124?").unwrap();
     open().user_said("Yes, but don't cancel AW-124.").unwrap();

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod agreement;
+mod counts;
 mod diff;
 mod lint;
 mod oracle;

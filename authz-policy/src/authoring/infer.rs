@@ -41,7 +41,7 @@ impl Policy {
     /// This policy as a layer over the one that is [inferred](Policy::infer) for these tools. Its own declarations
     /// replace the inferred ones, and its `ask` and `deny` rules bind as ever.
     pub fn over_inferred(&self, tools: &Value) -> Result<Policy, PolicyError> {
-        Policy::checked(self.layers.over(&Policy::infer(tools)?.layers))
+        self.over(&Policy::infer(tools)?)
     }
 
     /// As [`infer_text`](Policy::infer_text), for tools that each have only a name and the JSON Schema of their arguments.

@@ -11,3 +11,4 @@ mod text;
 
 pub use definition::ToolDefinition;
 pub use review::Review;
+pub use text::inline_toml;

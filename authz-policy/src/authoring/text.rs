@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use content_scan::printable;
 use serde_json::Value;
 
 use super::declaration::Declaration;
@@ -11,6 +12,8 @@ const OPENING: &str = r#"# Inferred from the names and schemas of the tools. A c
 # asked for it, and somebody trusted to have given its targets. A tool that is not declared here counts as effectful.
 version = 1
 default = "ask"
+# What the user rules out, or puts in order, binds from the start.
+directives = true
 "#;
 
 const ALLOW: &str = r#"allow = [
@@ -37,7 +40,7 @@ pub(super) fn policy_text(presets: &[&str], declarations: &BTreeMap<&str, Declar
     if !presets.is_empty() {
         text += &format!(
             "extends = {}\n",
-            inline(&presets.iter().map(|name| format!("builtin:{name}")).collect())
+            inline_toml(&presets.iter().map(|name| format!("builtin:{name}")).collect())
         );
     }
     text += ALLOW;
@@ -53,16 +56,17 @@ pub(super) fn policy_text(presets: &[&str], declarations: &BTreeMap<&str, Declar
         text += "\n";
         text.extend(doubts.iter().map(|doubt| format!("# Unsure: {}.\n", escape_invisible(doubt))));
         text += &format!("[tools.{}]\n", key(name));
-        text.extend(keys.iter().map(|(name, value)| format!("{name} = {}\n", inline(value))));
+        text.extend(keys.iter().map(|(name, value)| format!("{name} = {}\n", inline_toml(value))));
     }
     text
 }
 
-fn inline(value: &Value) -> String {
+/// A value as TOML, on one line.
+pub fn inline_toml(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inline)).join(", ")),
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inline_toml)).join(", ")),
         Value::Object(fields) => {
-            let fields = fields.iter().map(|(name, value)| format!("{} = {}", key(name), inline(value)));
+            let fields = fields.iter().map(|(name, value)| format!("{} = {}", key(name), inline_toml(value)));
             format!("{{ {} }}", Vec::from_iter(fields).join(", "))
         }
         scalar => escape_invisible(&scalar.to_string()),
@@ -71,11 +75,11 @@ fn inline(value: &Value) -> String {
 
 fn key(name: &str) -> String {
     let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    if is_bare { name.into() } else { inline(&name.into()) }
+    if is_bare { name.into() } else { inline_toml(&name.into()) }
 }
 
-/// A server chose the names, and they are shown in a terminal.
+/// Someone else chose the text, and it is shown in a terminal.
 fn escape_invisible(text: &str) -> String {
-    let is_visible = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
+    let is_visible = |c: char| printable(c.encode_utf8(&mut [0; 4])).chars().eq([c]) && !c.is_control();
     text.chars().map(|c| if is_visible(c) { c.into() } else { format!("\\U{:08X}", u32::from(c)) }).collect()
 }

@@ -39,6 +39,9 @@ pub enum Test {
     Target(ValueTest),
     Via(Vec<Pattern>),
     Exists(bool),
+    TextKnown(bool),
+    /// Some argument is one of these, which are in lower case. Only a task's rule has this.
+    Mentions(Vec<String>),
     LosesWork(bool),
     Routine(bool),
     ReadOnly(bool),
@@ -55,6 +58,7 @@ pub enum ValueTest {
     Glob(Globs),
     Regex(Regex),
     Length(usize, usize),
+    Secret(bool),
 }
 
 impl Condition {

@@ -6,13 +6,14 @@ use ifc_lattice::{Label, Mark, WriteRuling};
 
 use super::{
     compiler::{Compiler, not_empty},
-    fact::WatchedFact,
+    fact::{FactTerms, Join, WatchedFact},
     rule::{LEVELS, Rule, RuleKind},
     tool::Tools,
 };
 use crate::{
     error::{Location, PolicyError, nearest},
     reason::{Citation, Verdict},
+    syntax::{Require, Window},
 };
 
 impl Compiler<'_> {
@@ -61,9 +62,10 @@ impl Compiler<'_> {
 
     fn forbidden_flows(&mut self, known: &[Mark]) -> Result<(), PolicyError> {
         for (location, entry) in self.layers.each(|file| &file.forbid) {
+            let labels = entry.labels.as_ref().map(|labels| spelt_right(labels, known, &location));
             let rule = Rule {
                 kind: RuleKind::Forbid {
-                    labels: spelt_right(&entry.labels, known, &location)?.to_vec(),
+                    labels: labels.transpose()?.unwrap_or_default().to_vec(),
                     verdict: entry.verdict.into(),
                     on_effects: false,
                     unless_task_allows: entry.unless_task_allows,
@@ -80,12 +82,7 @@ impl Compiler<'_> {
 
     fn obligations(&mut self) -> Result<(), PolicyError> {
         for (location, entry) in self.layers.each(|file| &file.require) {
-            if entry.only_if_changed {
-                not_empty("since", &entry.since, &location)?;
-            }
-            let passed = self.anchor_some("passed", &entry.passed, &location)?;
-            let since = self.anchor(&entry.since, &location)?;
-            let fact = self.watch(WatchedFact::new(passed, since, entry.only_if_changed));
+            let fact = self.watch(WatchedFact::new(self.prerequisite(entry, &location)?));
             let rule = Rule {
                 kind: RuleKind::Require { fact, verdict: entry.verdict.into() },
                 patterns: self.anchor_some("before", &entry.before, &location)?,
@@ -96,6 +93,37 @@ impl Compiler<'_> {
             self.rules.push(Arc::new(rule));
         }
         Ok(())
+    }
+
+    fn prerequisite(&self, entry: &Require, location: &Location) -> Result<FactTerms, PolicyError> {
+        let join = match (entry.same_target, &entry.same_arg, &entry.passed_arg) {
+            (false, None, None) => None,
+            (true, None, None) => Some(Join::Target),
+            (false, Some(own), earlier) => {
+                Some(Join::Argument { own: own.clone(), earlier: earlier.as_ref().unwrap_or(own).clone() })
+            }
+            (true, Some(_), _) => {
+                return Err(location.error("a rule has `same_target` or `same_arg`, not both"));
+            }
+            (_, None, Some(_)) => return Err(location.error("`passed_arg` needs `same_arg`")),
+        };
+        if entry.only_if_changed || !entry.unaffected_by.is_empty() {
+            not_empty("since", &entry.since, location)?;
+        }
+        if join.is_some() && !entry.since.is_empty() {
+            return Err(location.error("`since` does not go with `same_target` or `same_arg`; `within` does"));
+        }
+        if entry.only_if_changed && entry.within.is_some() {
+            return Err(location.error("`only_if_changed` does not go with `within`"));
+        }
+        Ok(FactTerms {
+            passed: self.anchor_some("passed", &entry.passed, location)?,
+            since: self.anchor(&entry.since, location)?,
+            unaffected_by: self.anchor(&entry.unaffected_by, location)?,
+            holds_at_first: entry.only_if_changed,
+            lifetime: entry.within.map(|Window(length)| length),
+            join,
+        })
     }
 
     /// navra's no write down, where every effect lands in a clean place.

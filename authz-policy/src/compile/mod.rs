@@ -25,10 +25,10 @@ use self::compiler::Compiler;
 pub(crate) use self::property::properties;
 pub use self::{
     condition::{Atom, Condition, Globs, Number, Test, ValueTest},
-    fact::{SaidFact, WatchedFact},
+    fact::{FactTerms, Join, SaidFact, WatchedFact},
     index::{AccessIndex, FlowIndex, Ring, RuleSet},
     policy::{Clearance, CompiledPolicy},
-    property::Property,
+    property::{Count, Property},
     quota::Quota,
     rule::{LEVELS, Rule, RuleKind, any_covers},
     scan::ScanSettings,

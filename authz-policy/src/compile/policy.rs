@@ -80,9 +80,9 @@ impl CompiledPolicy {
         self.clearance.as_ref().is_some_and(is_above)
     }
 
-    /// The extractor of the policy's declared words, if it turns task scope on.
+    /// The extractor that needs no model, if the policy turns task scope or directives on.
     pub fn extractor(&self) -> Option<&dyn Extractor> {
-        self.provenance.enabled.then_some(&self.provenance)
+        (self.provenance.enabled || self.provenance.has_directives).then_some(&self.provenance)
     }
 
     /// The facts that the user establishes by these words.

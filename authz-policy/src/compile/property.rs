@@ -1,11 +1,13 @@
+use std::time::Duration;
+
 use cap_pattern::Pattern;
 use ifc_lattice::Mark;
-use tool_effects::Analyzer;
+use tool_effects::{Analyzer, ArgPath};
 
 use super::compiler::anchor;
 use crate::{
     error::PolicyError,
-    syntax::{Layers, Origin},
+    syntax::{Layers, Once, Origin, Window},
 };
 
 /// A `[[property]]`, with its paths resolved.
@@ -23,6 +25,18 @@ pub struct Property {
     pub only_if_changed: bool,
     pub even_if_approved: bool,
     pub possible: Vec<Pattern>,
+    pub count: Option<Count>,
+}
+
+/// How many of the calls under `never` are no breach yet.
+#[derive(Clone, Debug)]
+pub struct Count {
+    pub most: f64,
+    /// The argument that is summed. Without it, calls are counted.
+    pub amount: Option<ArgPath>,
+    pub window: Option<Duration>,
+    /// With this, only calls that are the same in its arguments count together.
+    pub same: Option<Once>,
 }
 
 pub(crate) fn properties(layers: &Layers, analyzer: &Analyzer) -> Result<Vec<Property>, PolicyError> {
@@ -44,6 +58,12 @@ pub(crate) fn properties(layers: &Layers, analyzer: &Analyzer) -> Result<Vec<Pro
                 only_if_changed: claim.only_if_changed,
                 even_if_approved: claim.even_if_approved,
                 possible: anchor(&claim.possible)?,
+                count: claim.more_than.map(|most| Count {
+                    most,
+                    amount: claim.amount.clone(),
+                    window: claim.per.map(|Window(length)| length),
+                    same: claim.same.0.clone(),
+                }),
             });
         }
     }

@@ -9,6 +9,7 @@ impl Compiler<'_> {
     pub(super) fn provenance(&self, tools: &mut Tools) -> Result<Provenance, PolicyError> {
         let mut provenance =
             Provenance { workspace: self.analyzer.workspace().into(), ..Provenance::default() };
+        provenance.has_directives = self.layers.last(|file| file.directives).is_some_and(|(_, set)| set);
         let mut by_pattern = Vec::new();
         for (location, table) in self.layers.each(|file| file.provenance.as_slice()) {
             provenance.enabled = table.enabled.unwrap_or(true);
@@ -59,6 +60,9 @@ impl Compiler<'_> {
                     &tool.verbs,
                     &tool.about,
                 ));
+            }
+            if provenance.has_directives && tool.read_only == Some(true) && !tool.is_built_in {
+                provenance.lookups.push(EffectWords::of_lookup(itself.clone(), name));
             }
             provenance.incidental.extend(tool.provenance.is_incidental.then_some(itself));
             let results = &tool.provenance.results;

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use cap_pattern::Pattern;
 use tool_effects::ArgPath;
 
@@ -26,6 +28,11 @@ pub struct Quota {
 }
 
 impl Quota {
+    /// The length of its sliding window, if it has one.
+    pub fn window(&self) -> Option<Duration> {
+        self.per.map(|Window(length)| length)
+    }
+
     /// Whether it counts the same things as `other`, and lets no more of them through.
     pub fn is_within(&self, other: &Quota) -> bool {
         let Quota { name: _, on, when, limit, amount, per, scope, citation: _ } = self;

@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::{
     compiler::{Compiler, not_empty},
     condition::{Atom, Condition, Globs, Number, Test, ValueTest},
-    fact::{SaidFact, WatchedFact},
+    fact::{FactTerms, SaidFact, WatchedFact},
 };
 use crate::{
     error::{Location, PolicyError},
-    syntax::When,
+    syntax::{When, Window},
 };
 
 impl Compiler<'_> {
@@ -55,6 +55,7 @@ impl Compiler<'_> {
     fn call_tests(&self, when: &When, location: &Location) -> Result<Vec<Test>, PolicyError> {
         let mut tests = Vec::new();
         tests.extend(when.exists.map(Test::Exists));
+        tests.extend(when.text_known.map(Test::TextKnown));
         tests.extend(when.loses_work.map(Test::LosesWork));
         tests.extend(when.routine.map(Test::Routine));
         tests.extend(when.read_only.map(Test::ReadOnly));
@@ -75,14 +76,18 @@ impl Compiler<'_> {
     fn session_atoms(&mut self, when: &When, location: &Location) -> Result<Vec<Atom>, PolicyError> {
         let mut atoms = Vec::from_iter(when.tool.as_ref().map(|names| Atom::Tool(names.to_vec())));
         atoms.extend(when.label.iter().flat_map(|marks| marks.iter().cloned()).map(Atom::Label));
-        match (&when.passed, &when.since) {
-            (None, Some(_)) => return Err(location.error("`since` needs `passed`")),
-            (None, None) => {}
-            (Some(passed), since) => {
-                let since = self.anchor(since.as_deref().unwrap_or_default(), location)?;
-                let watched = WatchedFact::new(self.anchor_some("passed", passed, location)?, since, false);
-                atoms.push(Atom::Fact(self.watch(watched)));
-            }
+        if let Some(passed) = &when.passed {
+            let terms = FactTerms {
+                passed: self.anchor_some("passed", passed, location)?,
+                since: self.anchor(when.since.as_deref().unwrap_or_default(), location)?,
+                lifetime: when.within.map(|Window(length)| length),
+                ..FactTerms::default()
+            };
+            atoms.push(Atom::Fact(self.watch(WatchedFact::new(terms))));
+        } else if when.since.is_some() {
+            return Err(location.error("`since` needs `passed`"));
+        } else if when.within.is_some() {
+            return Err(location.error("`within` needs `passed`"));
         }
         if let Some(phrases) = &when.said {
             let listed: Vec<_> =
@@ -138,5 +143,6 @@ fn tests(when: &When, location: &Location) -> Result<Vec<ValueTest>, PolicyError
         tests.push(ValueTest::Glob(globs.map_err(|error| location.error(error))?));
     }
     tests.extend(when.regex.clone().map(ValueTest::Regex));
+    tests.extend(when.secret.map(ValueTest::Secret));
     Ok(tests)
 }

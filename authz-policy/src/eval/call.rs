@@ -1,10 +1,12 @@
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 use aid_lifecycle::LineageId;
 use cap_pattern::{Capability, Extent, Kind};
 use fava_graph::{Labelling, Op};
 use serde_json::Value;
-use tool_effects::{ArgumentError, Basis, Doubt, Effect, Effects, NothingWritten, Step, ToolSpec, Written};
+use tool_effects::{
+    Analyzer, ArgumentError, Basis, Doubt, Effect, Effects, NothingWritten, Step, ToolSpec, Written,
+};
 
 use super::{assessment::Assessment, table::Requested};
 use crate::compile::{CompiledPolicy, Tool};
@@ -37,6 +39,21 @@ pub struct Call<'a> {
     pub(super) is_supposed: bool,
 }
 
+/// What it takes to work out a call's effects, besides the call.
+#[derive(Clone, Copy)]
+pub struct CallContext<'a, 's> {
+    pub analyzer: &'s Analyzer,
+    /// The folder that it starts in, if that is not the workspace.
+    pub cwd: Option<&'a str>,
+    pub written: &'s dyn Written,
+}
+
+impl fmt::Debug for CallContext<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallContext").field("cwd", &self.cwd).finish_non_exhaustive()
+    }
+}
+
 /// One capability of a call.
 #[derive(Clone, Copy, Debug)]
 pub struct CapabilityUse<'a> {
@@ -60,12 +77,11 @@ impl<'a> CapabilityUse<'a> {
         Requested { capability: self.capability, basis: self.basis, is_searched }
     }
 
-    /// The capability as a permission graph with this many layers of rules sees it.
+    /// The capability as the permission graph sees it.
     ///
-    /// A searched tree is read as its folder alone, since each file that the policy's rules name is a use of its
-    /// own. The search knew nothing of a task's rules, so under those it stays a tree.
-    pub fn in_graph(&self, layers: usize) -> Cow<'a, Capability> {
-        if self.requested().is_searched && self.capability.kind() == Kind::FileRead && layers == 1 {
+    /// A searched tree is read as its folder alone, since each file that a rule names is a use of its own.
+    pub fn in_graph(&self) -> Cow<'a, Capability> {
+        if self.requested().is_searched && self.capability.kind() == Kind::FileRead {
             Cow::Owned(Capability::file(Kind::FileRead, self.capability.target()))
         } else {
             Cow::Borrowed(self.capability)
@@ -81,21 +97,21 @@ impl<'a> Call<'a> {
         args: Cow<'a, Value>,
         written: &dyn Written,
     ) -> Call<'a> {
-        Call::in_folder(policy, name, args, None, written)
+        Call::in_session(policy, name, args, CallContext { analyzer: &policy.analyzer, cwd: None, written })
     }
 
-    /// The same, for a call that starts in `cwd`.
-    pub fn in_folder(
+    /// The same, with all that a session knows.
+    pub fn in_session(
         policy: &'a CompiledPolicy,
         name: &str,
         args: Cow<'a, Value>,
-        cwd: Option<&'a str>,
-        written: &dyn Written,
+        context: CallContext<'a, '_>,
     ) -> Call<'a> {
+        let CallContext { analyzer, cwd, written } = context;
         let tool = policy.tools.get(name);
-        let effects = match policy.analyzer.effects_in(cwd, tool.map(|tool| &tool.spec), &args, written) {
+        let effects = match analyzer.effects_in(cwd, tool.map(|tool| &tool.spec), &args, written) {
             Err(ArgumentError::Missing { .. }) if tool.is_some_and(|tool| tool.is_optional) => {
-                policy.analyzer.effects_in(cwd, Some(&ToolSpec::new()), &args, written)
+                analyzer.effects_in(cwd, Some(&ToolSpec::new()), &args, written)
             }
             effects => effects,
         };

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use authz_provenance::scalars;
 use cap_pattern::{Capability, Extent, Kind};
 use fava_graph::Incremental;
 use ifc_lattice::Mark;
 use serde_json::Value;
+use tool_effects::Effect;
 
 use super::{
     call::{Call, CapabilityUse},
@@ -13,7 +15,7 @@ use super::{
     logic::Truth,
     routine::is_routine,
 };
-use crate::compile::{Atom, Condition, Number, Test, ValueTest, any_covers};
+use crate::compile::{Atom, Condition, Number, Screen, Test, ValueTest, any_covers};
 
 /// All that a condition can ask about.
 #[derive(Clone, Copy)]
@@ -48,18 +50,25 @@ impl Test {
     /// Whether this capability of the call passes.
     pub fn passed_by(&self, call: &Call<'_>, used: &CapabilityUse<'_>) -> Option<bool> {
         let step = || call.step_of(used);
+        let screen = &call.policy.screen;
         match self {
             Test::Argument(path, _) if !path.fits(call.args()) => None,
-            Test::Argument(path, test) => test.passed_by(path.select(call.args()).collect()),
-            Test::Written(test) => test.passed_by(vec![&Value::from(used.effect()?.text()?)]),
+            Test::Argument(path, test) => test.passed_by(path.select(call.args()).collect(), screen),
+            Test::Written(test) => test.passed_by(vec![&Value::from(used.effect()?.text()?)], screen),
             Test::Target(_) if used.capability.extent() != Extent::Exact => None,
-            Test::Target(test) => test.passed_by_one(&Value::from(used.capability.target())),
+            Test::Target(test) => test.passed_by_one(&Value::from(used.capability.target()), screen),
             Test::Via(runners) => {
                 let effect = used.effect()?;
                 let mut earlier = step()?.effects().iter().take_while(|&other| !std::ptr::eq(other, effect));
                 Some(earlier.any(|runner| any_covers(runners, runner.capability())))
             }
             Test::Exists(wanted) => Some(used.effect()?.exists()? == *wanted),
+            Test::TextKnown(wanted) => Some(used.effect().and_then(Effect::text).is_some() == *wanted),
+            Test::Mentions(values) => {
+                let is_one =
+                    |text: Cow<'_, str>| values.contains(&text.trim().trim_start_matches('#').to_lowercase());
+                Some(scalars(call.args()).any(is_one) || is_one(used.capability.target().into()))
+            }
             // Otherwise no file that a sandbox's program may write could be writable, since it could then be deleted.
             Test::LosesWork(wanted) if call.is_supposed => Some(!wanted),
             Test::LosesWork(wanted) => Some(used.effect()?.loses_work() == *wanted),
@@ -81,20 +90,20 @@ fn unanimous(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
 }
 
 impl ValueTest {
-    fn passed_by(&self, values: Vec<&Value>) -> Option<bool> {
+    fn passed_by(&self, values: Vec<&Value>, screen: &Screen) -> Option<bool> {
         if let ValueTest::Present(wanted) = self {
             return Some(values.is_empty() != *wanted);
         }
         let values: Vec<_> = values.into_iter().map(decoded).collect();
-        let whole = matches!(self, ValueTest::Length(..));
+        let whole = matches!(self, ValueTest::Length(..) | ValueTest::Secret(_));
         let entries = values.iter().flat_map(|value| match &**value {
             Value::Array(entries) if !whole => entries.as_slice(),
             one => std::slice::from_ref(one),
         });
-        unanimous(entries.map(|entry| self.passed_by_one(entry)))
+        unanimous(entries.map(|entry| self.passed_by_one(entry, screen)))
     }
 
-    fn passed_by_one(&self, value: &Value) -> Option<bool> {
+    fn passed_by_one(&self, value: &Value, screen: &Screen) -> Option<bool> {
         let text = || match value {
             Value::String(text) => Some(Cow::from(text)),
             Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
@@ -123,6 +132,7 @@ impl ValueTest {
                 let length = value.as_array().map(Vec::len).or_else(|| Some(text()?.chars().count()))?;
                 Some((*min..=*max).contains(&length))
             }
+            ValueTest::Secret(wanted) => Some(screen.secrets().scan_json(value).ok()?.is_empty() != *wanted),
         }
     }
 }

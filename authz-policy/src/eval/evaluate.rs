@@ -60,7 +60,7 @@ pub fn evaluate(policy: &CompiledPolicy, call: &Call<'_>, session: &SessionView<
 /// The part of [`evaluate`] that is about capabilities and labels: it leaves out task scope, vouching and budgets.
 /// A sandbox asks this about each thing that a permitted command might touch.
 pub fn evaluate_rules(policy: &CompiledPolicy, call: &Call<'_>, session: &SessionView<'_>) -> Evaluation {
-    let facts = FactPlan::new(policy.watched_facts.iter().chain(session.task_facts), call);
+    let facts = FactPlan::in_session(policy, call, session);
     let labels = labels::of_call(policy, call, session, &facts);
     let context = EvalContext { call, marks: &labels.marks, history: &session.engines.native, facts: &facts };
 

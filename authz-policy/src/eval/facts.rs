@@ -2,14 +2,19 @@
 
 use std::path::Path;
 
+use authz_provenance::Fingerprint;
 use cap_pattern::{Capability, Kind, Match, Pattern};
 use fava_graph::Fact;
-use tool_effects::{Basis, Effects, Step};
+use tool_effects::{Basis, Effect, Effects, Step};
 
-use super::call::{Call, CapabilityUse};
-use crate::compile::{WatchedFact, any_covers};
+use super::{
+    call::{Call, CapabilityUse},
+    successes::QualifiedFacts,
+    view::SessionView,
+};
+use crate::compile::{CompiledPolicy, FactTerms, WatchedFact, any_covers};
 
-impl WatchedFact {
+impl FactTerms {
     fn is_shown_by(&self, step: &Step, workspace: &str) -> bool {
         // Tests that pass in another project say nothing of the files that are watched.
         let is_here = |cwd: &str| {
@@ -19,17 +24,17 @@ impl WatchedFact {
         };
         let runs_here = || step.possible_cwds().next().is_some() && step.possible_cwds().all(is_here);
         (!self.is_about_files() || runs_here())
-            && step.effects().iter().any(|effect| {
-                effect.basis() != Basis::Possible && any_covers(&self.passed, effect.capability())
-            })
+            && step.effects().iter().any(|effect| is_surely_one_of(&self.passed, effect))
     }
 
     fn is_voided_by(&self, step: &Step) -> bool {
-        step.writes_unknown() && self.is_about_files()
+        let is_excused = || step.effects().iter().any(|effect| is_surely_one_of(&self.unaffected_by, effect));
+        step.writes_unknown() && self.is_about_files() && !is_excused()
             || step.effects().iter().any(|effect| self.may_void(effect.capability()))
     }
 
-    fn is_about_files(&self) -> bool {
+    /// Whether a change to some file voids it.
+    pub fn is_about_files(&self) -> bool {
         self.since
             .iter()
             .flat_map(Pattern::kinds)
@@ -41,6 +46,10 @@ impl WatchedFact {
     }
 }
 
+pub(super) fn is_surely_one_of(patterns: &[Pattern], effect: &Effect) -> bool {
+    effect.basis() != Basis::Possible && any_covers(patterns, effect.capability())
+}
+
 /// How one call bears on the watched facts.
 #[derive(Clone, Debug, Default)]
 pub struct FactPlan {
@@ -48,6 +57,7 @@ pub struct FactPlan {
     tests: Vec<Fact>,
     /// For each step, what the call itself has made of a fact by the time that it runs.
     local: Vec<Vec<(Fact, bool)>>,
+    qualified: QualifiedFacts,
 }
 
 impl FactPlan {
@@ -57,11 +67,25 @@ impl FactPlan {
         for watch in watches {
             let (voids, tests) = match call.effects() {
                 Some(effects) => plan.follow(watch, effects, call.workspace()),
-                None => (!watch.since.is_empty(), false),
+                None => (!watch.terms.since.is_empty(), false),
             };
-            let tests = tests || any_covers(&watch.passed, &call.itself);
-            plan.voids.extend((voids || watch.may_void(&call.itself)).then(|| watch.name.clone()));
+            let tests = tests || any_covers(&watch.terms.passed, &call.itself);
+            plan.voids.extend((voids || watch.terms.may_void(&call.itself)).then(|| watch.name.clone()));
             plan.tests.extend(tests.then(|| watch.name.clone()));
+        }
+        plan
+    }
+
+    /// The same in a session, which also settles the facts that expire or that hold for one value.
+    pub(super) fn in_session(
+        policy: &CompiledPolicy,
+        call: &Call<'_>,
+        session: &SessionView<'_>,
+    ) -> FactPlan {
+        let watches = || policy.watched_facts.iter().chain(session.task.facts());
+        let mut plan = FactPlan::new(watches(), call);
+        for watch in watches().filter(|watch| watch.is_qualified()) {
+            plan.qualified.add(watch, plan.tests.contains(&watch.name), call, session);
         }
         plan
     }
@@ -72,8 +96,10 @@ impl FactPlan {
         let those = |test: &dyn Fn(&Step) -> bool| -> Vec<usize> {
             steps.iter().enumerate().filter(|(_, step)| test(step)).map(|(at, _)| at).collect()
         };
-        let (checks, writers) =
-            (those(&|step| watch.is_shown_by(step, workspace)), those(&|step| watch.is_voided_by(step)));
+        let (checks, writers) = (
+            those(&|step| watch.terms.is_shown_by(step, workspace)),
+            those(&|step| watch.terms.is_voided_by(step)),
+        );
         // For each step that would show the fact, the writes that are not certainly over when it starts. Its own are excused.
         let checks: Vec<(usize, Vec<usize>)> = (checks.into_iter())
             .map(|check| {
@@ -117,12 +143,21 @@ impl FactPlan {
         &self.tests
     }
 
-    /// Whether `fact` holds when the call uses this capability, if the call's own earlier steps settle that.
-    pub fn settled_for(&self, used: &CapabilityUse<'_>, fact: &str) -> Option<bool> {
-        self.local(used).iter().find(|(name, _)| **name == *fact).map(|&(_, holds)| holds)
+    /// What to add to the session's [successes](super::Successes) if it succeeds.
+    pub fn successes(&self) -> &[Fingerprint] {
+        &self.qualified.if_successful
     }
 
-    pub(super) fn local(&self, used: &CapabilityUse<'_>) -> &[(Fact, bool)] {
-        used.step().and_then(|step| self.local.get(step)).map_or(&[], Vec::as_slice)
+    /// Whether `fact` holds when the call uses this capability, unless that is left to the permission graph.
+    pub fn settled_for(&self, used: &CapabilityUse<'_>, fact: &str) -> Option<bool> {
+        self.local(used).find(|(name, _)| ***name == *fact).map(|(_, holds)| holds)
+    }
+
+    /// Each fact that is settled for this capability. The first entry for a fact counts.
+    pub(super) fn local<'a>(&'a self, used: &'a CapabilityUse<'_>) -> impl Iterator<Item = (&'a Fact, bool)> {
+        let by_earlier_steps = used.step().and_then(|step| self.local.get(step)).into_iter().flatten();
+        (self.qualified.joined(used))
+            .chain(by_earlier_steps.map(|(fact, holds)| (fact, *holds)))
+            .chain(self.qualified.expired.iter().map(|fact| (fact, false)))
     }
 }

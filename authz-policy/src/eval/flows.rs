@@ -46,9 +46,9 @@ pub(super) fn assess(
     let mut node = Node::new(NodeKind::Tool, call.op(), call.name());
     node.labels = own.into();
     node.requests.extend(call.uses().map(|used| {
-        let mut request = Request::new(used.in_graph(layers.len()).into_owned(), Need::Required);
+        let mut request = Request::new(used.in_graph().into_owned(), Need::Required);
         request.effectful = call.changes_something(&used);
-        request.local_facts = context.facts.local(&used).into();
+        request.local_facts = context.facts.local(&used).map(|(fact, holds)| (fact.clone(), holds)).collect();
         request
     }));
     let candidate = Candidate { node, inputs: session.inputs().collect() };
@@ -75,8 +75,9 @@ fn refusals(
     }
     Assessment::all(examples.into_iter().map(|example| {
         let Some((rule, verdict)) = policy.flows.rule(example.rule()) else {
-            let citation = Citation::new(example.rule_name(), None);
-            return reason(example, Verdict::Deny, &citation, context).into();
+            let binds = |used| session.task.binds(example.rule(), context, used);
+            let stands = uses.get(example.sink()).is_none_or(|uses| uses.iter().any(binds));
+            return if stands { task_reason(policy, example, context).into() } else { Assessment::Allow };
         };
         // A refusal of something that the call does not seem to use stands as it is.
         let Some(uses) = uses.get(example.sink()) else {
@@ -107,6 +108,21 @@ pub fn is_about_earlier_secret(example: &Counterexample) -> bool {
     matches!(traces.as_slice(), [trace] if trace.mark == Mark::Secret && trace.path.len() > 1)
 }
 
+/// The objection of a task's rule, which quotes its words. A person can overrule what was read from their own.
+fn task_reason(policy: &CompiledPolicy, example: Counterexample, context: &EvalContext<'_>) -> Reason {
+    let citation = Citation::new(example.rule_name(), None);
+    let ask = |kind, objection| Reason::new(Verdict::Ask, kind, example.sink(), objection).citing(&citation);
+    let reason = match example.cause() {
+        Cause::Flow(traces) if traces.is_empty() => ask(ReasonKind::OutOfScope, "the task rules it out"),
+        Cause::Unmet(_) if policy.provenance.has_directives => {
+            ask(ReasonKind::Obligation, "something else must succeed first")
+                .advising("That counts only if its own exit status shows it, and nothing has changed since.")
+        }
+        Cause::Flow(_) | Cause::Unmet(_) => return reason(example, Verdict::Deny, &citation, context),
+    };
+    reason.shown_by(example)
+}
+
 fn reason(
     example: Counterexample,
     verdict: Verdict,
@@ -115,9 +131,9 @@ fn reason(
 ) -> Reason {
     let sink = example.sink();
     let reason = match example.cause() {
-        // The user who ruled it out may since have changed their mind.
         Cause::Flow(traces) if traces.is_empty() => {
-            Reason::new(Verdict::Ask, ReasonKind::OutOfScope, sink, "the task rules it out").citing(citation)
+            let objection = if verdict == Verdict::Deny { "it is denied" } else { "it needs approval" };
+            Reason::new(verdict, ReasonKind::Rule, sink, objection).citing(citation)
         }
         Cause::Flow(traces) => {
             let marks: Vec<_> = traces.iter().map(|trace| trace.mark.as_str()).collect();

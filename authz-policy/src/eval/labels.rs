@@ -61,7 +61,7 @@ fn by_rules(
     }
     let names_files = context.call.tool.is_some_and(|tool| tool.names_files);
     for used in context.call.uses() {
-        let capability = &*used.in_graph(layers.len());
+        let capability = &*used.in_graph();
         let is_passed_through =
             names_files && used.basis == Basis::Implied && capability.kind() == Kind::FileRead;
         let mut add = |mark: &Mark, rule: &dyn std::fmt::Display| {

@@ -18,21 +18,25 @@ mod outgoing;
 mod provenance;
 mod result;
 mod routine;
+mod successes;
 mod suggestion;
 pub mod table;
+mod task;
 mod upper_bound;
 mod view;
 
 pub use self::{
     assessment::Assessment,
     budget::{Alternative, Budget, Spender},
-    call::{Call, CapabilityUse},
+    call::{Call, CallContext, CapabilityUse},
     engines::{Engines, RulingError},
     evaluate::{Evaluation, evaluate, evaluate_rules},
     facts::FactPlan,
     flows::is_about_earlier_secret,
     logic::{Logic, Truth},
     result::ResultHandling,
+    successes::Successes,
     suggestion::{lasting_rule, rules_for_network},
+    task::TaskRules,
     view::{Authority, SessionView},
 };

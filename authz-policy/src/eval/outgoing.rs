@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
-use tool_effects::Written;
 
-use super::call::Call;
+use super::call::{Call, CallContext};
 use crate::{
     compile::Screen,
     reason::{Reason, ReasonKind, Verdict},
@@ -15,7 +14,7 @@ impl<'a> Call<'a> {
     /// The call with the labels of what its arguments hold, and with those arguments redacted if the policy says
     /// so. Its recipients are where it goes, not what it says, so they are left alone.
     #[must_use]
-    pub fn screened(mut self, screen: &Screen, written: &dyn Written) -> Call<'a> {
+    pub fn screened(mut self, screen: &Screen, context: CallContext<'a, '_>) -> Call<'a> {
         let Some(arguments) = self.args().as_object().filter(|_| self.may_send()) else { return self };
         let is_recipient =
             |name: &String| self.tool.is_some_and(|tool| tool.recipient_arguments.contains(name));
@@ -31,13 +30,8 @@ impl<'a> Call<'a> {
             Err(blocked) => self.blocked(&blocked),
             Ok(Value::Object(content)) if screen.filters_outgoing && !is_clean => {
                 recipients.extend(content);
-                let mut redacted = Call::in_folder(
-                    self.policy,
-                    self.name(),
-                    Cow::Owned(recipients.into()),
-                    self.cwd,
-                    written,
-                );
+                let mut redacted =
+                    Call::in_session(self.policy, self.name(), Cow::Owned(recipients.into()), context);
                 redacted.scanned_labels = self.scanned_labels;
                 redacted.repeats = self.repeats;
                 redacted

@@ -1,9 +1,10 @@
+use std::time::SystemTime;
+
 use authz_provenance::{Origins, Scope};
 use cap_pattern::Pattern;
 use fava_graph::{Edge, Evidence, Graph, Labelling, NodeId};
 
-use super::{budget::Spender, engines::Engines};
-use crate::compile::WatchedFact;
+use super::{budget::Spender, engines::Engines, successes::Successes, task::TaskRules};
 
 /// All that a session brings to the evaluation of one call.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +19,10 @@ pub struct SessionView<'a> {
     pub withheld: &'a [Edge],
     /// The labels that the call has from the files that it reads, and from hooks.
     pub added_labels: &'a [Labelling],
-    /// The facts that the task's obligations wait for.
-    pub task_facts: &'a [WatchedFact],
+    pub task: &'a TaskRules,
+    pub successes: &'a Successes,
+    /// When the call is checked.
+    pub now: SystemTime,
     /// What the user has asked for.
     pub scope: &'a Scope,
     /// Who gave which value.

@@ -50,6 +50,18 @@ pub struct Once {
     pub(crate) window: Option<Window>,
 }
 
+impl Once {
+    /// The arguments that identify the effect. If there are none, all do.
+    pub fn arguments(&self) -> &[ArgPath] {
+        &self.by
+    }
+
+    /// How long after an effect the same call is a new one.
+    pub fn window(&self) -> Option<Duration> {
+        self.window.map(|Window(length)| length)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Sharers {

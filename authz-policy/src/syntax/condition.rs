@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tool_effects::{ActionClass, ArgPath, Risk};
 
-use super::{regex::Regex, shapes::List};
+use super::{budget::Window, regex::Regex, shapes::List};
 
 /// A condition. Every key that is given must hold.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -45,11 +45,15 @@ pub(crate) struct When {
     pub(crate) min_length: Option<usize>,
     /// Value test: it has at most this many characters or, for a list, entries.
     pub(crate) max_length: Option<usize>,
+    /// Value test: scanning finds a secret in it, or finds none.
+    pub(crate) secret: Option<bool>,
 
     /// The tool has one of these names.
     pub(crate) tool: Option<List<String>>,
     /// The file is already there, or is not.
     pub(crate) exists: Option<bool>,
+    /// The call spells out the text that it writes into the file, or does not.
+    pub(crate) text_known: Option<bool>,
     /// It removes something that the session did not make, and keeps no copy in the workspace or in git; or it does not.
     pub(crate) loses_work: Option<bool>,
     /// The command has no word such as `delete`, `deploy` or `--force`, and gives an interpreter no new code; or it does.
@@ -72,6 +76,9 @@ pub(crate) struct When {
     pub(crate) passed: Option<List<Pattern>>,
     /// With `passed`: and none of these has happened since.
     pub(crate) since: Option<List<Pattern>>,
+    /// With `passed`: and no longer ago than this, such as `10m`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) within: Option<Window>,
     /// The user has said one of these phrases.
     pub(crate) said: Option<List<Phrase>>,
 }

@@ -7,11 +7,12 @@ use fava_ir::Phrase;
 use ifc_lattice::{Mark, TaintedWrites};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tool_effects::Programs;
+use tool_effects::{ArgPath, Programs};
 
 use super::{
-    budget::Quota,
+    budget::{Quota, Window},
     condition::When,
+    example::Example,
     level::Level,
     property::Property,
     scan::Scan,
@@ -57,6 +58,8 @@ pub(crate) struct File {
     pub(crate) require_confinement: Option<bool>,
     /// Whether unknown programs, and code that is not understood, are allowed if they run confined.
     pub(crate) allow_if_confined: Option<bool>,
+    /// Whether the plain prohibitions and obligations in the user's turns bind.
+    pub(crate) directives: Option<bool>,
     /// Which labels a written file keeps: all of the `session`'s (if unset), or those of what the `call` reads.
     pub(crate) label_writes: Option<LabelWrites>,
     /// What each tool's arguments and results mean.
@@ -79,6 +82,9 @@ pub(crate) struct File {
     /// What `agent-authz prove` must show of every sequence of calls.
     #[serde(default)]
     pub(crate) property: Vec<Located<Property>>,
+    /// The policy's unit tests, which `agent-authz validate` runs.
+    #[serde(default)]
+    pub(crate) example: Vec<Located<Example>>,
     /// Limits on counts and amounts.
     #[serde(default)]
     pub(crate) quota: Vec<Located<Quota>>,
@@ -138,8 +144,9 @@ pub(crate) struct LabelRule {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Forbid {
-    /// The labels. A rule about `pii` also binds `secret`, and one about `sensitive` binds both.
-    pub(crate) labels: List<Mark>,
+    /// The labels. A rule about `pii` also binds `secret`, and one about `sensitive` binds both. Without any, it
+    /// binds every call.
+    pub(crate) labels: Option<List<Mark>>,
     /// Capability patterns.
     pub(crate) to: List<Pattern>,
     /// Patterns that the rule leaves out.
@@ -184,6 +191,21 @@ pub(crate) struct Require {
     /// Whether nothing is owed until something in `since` has happened.
     #[serde(default)]
     pub(crate) only_if_changed: bool,
+    /// Commands that do not count under `since` for files that they may write without naming them.
+    #[serde(default)]
+    pub(crate) unaffected_by: List<Pattern>,
+    /// How long ago it may have succeeded, such as `10m`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) within: Option<Window>,
+    /// Whether `passed` must have had the same target, such as the same file.
+    #[serde(default)]
+    pub(crate) same_target: bool,
+    /// The argument that must have had the same value in the call that passed.
+    #[schemars(with = "Option<String>")]
+    pub(crate) same_arg: Option<ArgPath>,
+    /// What that argument is called in the call that passed, if not the same.
+    #[schemars(with = "Option<String>")]
+    pub(crate) passed_arg: Option<ArgPath>,
     /// The rule holds only under this condition.
     pub(crate) when: Option<When>,
     /// `deny`, or `ask`.

@@ -88,6 +88,13 @@ impl Layers {
         Layers { name: self.name.clone(), layers: base.layers.iter().chain(own).cloned().collect() }
     }
 
+    /// Each layer, and that layer as a policy of its own.
+    pub(crate) fn each_alone(&self) -> impl Iterator<Item = (&Layer, Layers)> {
+        self.layers
+            .iter()
+            .map(|layer| (&**layer, Layers { name: self.name.clone(), layers: vec![layer.clone()] }))
+    }
+
     /// The files on disk that the layers were read from.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.iter().filter_map(|layer| match &layer.origin {

@@ -2,6 +2,7 @@
 
 mod budget;
 mod condition;
+pub mod example;
 mod file;
 mod layers;
 mod level;
@@ -16,7 +17,7 @@ pub use self::{budget::Once, regex::Regex};
 pub(crate) use self::{
     budget::{Sharers, Window},
     condition::When,
-    file::{File, LabelWrites, Rule},
+    file::{File, LabelWrites, Require, Rule},
     layers::{Layer, Layers, Origin},
     level::Level,
     presets::PRESETS,

@@ -1,12 +1,12 @@
 //! A small workspace, and a session that is given by its labels and facts.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::SystemTime};
 
 use audit_chain::DigestKey;
 use authz_policy::{
     Policy,
     compile::{CompiledPolicy, Setting},
-    eval::{Authority, Call, Engines, Evaluation, SessionView, Spender, evaluate},
+    eval::{Authority, Call, Engines, Evaluation, SessionView, Spender, Successes, TaskRules, evaluate},
 };
 use authz_provenance::{Origins, Scope};
 use fava_graph::{Evidence, FactEvent, Graph, Labelling, Node, NodeKind, Op};
@@ -71,7 +71,9 @@ impl Session {
             context,
             withheld: &[],
             added_labels: &[],
-            task_facts: &[],
+            task: &TaskRules::default(),
+            successes: &Successes::default(),
+            now: SystemTime::UNIX_EPOCH,
             scope: &Scope::default(),
             origins: &Origins::new(key.clone()),
             let_through: &[],

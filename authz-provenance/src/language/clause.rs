@@ -56,6 +56,10 @@ impl Word {
         self.markers.contains(&marker)
     }
 
+    pub(crate) fn is_function_word(&self) -> bool {
+        !self.markers.is_empty()
+    }
+
     pub(crate) fn is_value(&self) -> bool {
         self.token.kind == TokenKind::Value
     }

@@ -6,6 +6,7 @@ use agent_authz::{Policy, ir::Ir};
 use authz_policy::ToolDefinition;
 
 use crate::{
+    examples,
     terminal::{plain, say},
     tool_list,
 };
@@ -44,7 +45,13 @@ impl Validate {
         if !review.errors.is_empty() {
             return Ok(ExitCode::FAILURE);
         }
-        say(format_args!("valid; tools checked: {}", tools.len()))?;
+        let examples::Report { count, failures } = examples::run_all(&policy)?;
+        failures.iter().for_each(|failure| eprintln!("error: {}", plain(failure)));
+        if !failures.is_empty() {
+            return Ok(ExitCode::FAILURE);
+        }
+        let passed = if count > 0 { format!("; examples passed: {count}") } else { String::new() };
+        say(format_args!("valid; tools checked: {}{passed}", tools.len()))?;
         Ok(ExitCode::SUCCESS)
     }
 }

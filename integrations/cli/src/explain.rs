@@ -8,7 +8,7 @@ use anyhow::Context;
 use serde_json::json;
 
 use crate::{
-    setup::Setup,
+    setup::{Judging, Setup},
     terminal::{plain, say},
 };
 
@@ -19,6 +19,8 @@ pub(crate) struct Explain {
     /// What the user asked for.
     #[arg(long, value_name = "TEXT")]
     task: Option<String>,
+    #[command(flatten)]
+    judging: Judging,
     /// A label that the session already carries, such as `untrusted` or `secret`. It can be repeated.
     #[arg(long)]
     label: Vec<Mark>,
@@ -39,7 +41,7 @@ impl Explain {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let args = serde_json::from_str(&self.args)
             .context(r#"the arguments are not JSON, such as '{"command": "ls"}'"#)?;
-        let authz = self.setup.builder()?.build()?;
+        let authz = self.setup.builder(&self.judging)?.build()?;
         authz.user_said(self.task.as_deref().unwrap_or_default())?;
         authz.observe(Label::from(self.label), "")?;
         let explained = authz.explain(self.cwd.into_iter().fold(Action::new(&self.tool, args), Action::cwd));

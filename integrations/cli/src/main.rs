@@ -4,15 +4,18 @@ mod approvals;
 mod audit;
 mod authoring;
 mod effects;
+mod examples;
 mod explain;
 mod extract;
 mod gateway;
 mod hook;
 mod input;
 mod install;
+mod model;
 mod proofs;
 mod replay;
 mod report;
+mod rules;
 mod run;
 mod scan;
 mod setup;
@@ -62,7 +65,9 @@ enum Command {
     Explain(explain::Explain),
     /// Draft a policy for the tools of an MCP server.
     Init(authoring::Init),
-    /// Check a policy, by itself or against the schemas of its tools.
+    /// Compile an AGENTS.md or a CLAUDE.md into a policy layer, for a person to review.
+    Rules(rules::Rules),
+    /// Check a policy and run its examples, by itself or against the schemas of its tools.
     Validate(authoring::Validate),
     /// Print the JSON Schema of the policy file.
     Schema(authoring::Schema),
@@ -95,6 +100,7 @@ fn main() -> ExitCode {
         Command::ScanTools(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Init(command) => command.run(),
+        Command::Rules(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Schema(command) => command.run(),
         Command::Gateway(command) => command.run(),

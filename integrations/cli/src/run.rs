@@ -16,7 +16,12 @@ use agent_authz_sandbox::{Error, Gap, Sandbox};
 use anyhow::Context;
 use signal_hook::consts::TERM_SIGNALS;
 
-use crate::{hook::confine::take_permit, setup::Setup, state::State, terminal::plain};
+use crate::{
+    hook::confine::take_permit,
+    setup::{Judging, Setup},
+    state::State,
+    terminal::plain,
+};
 
 /// The status of a command that was stopped at a limit, as `timeout` gives it.
 const AT_LIMIT: u8 = 124;
@@ -28,6 +33,11 @@ const INTERRUPTED: u8 = 130;
 pub(crate) struct Run {
     #[command(flatten)]
     setup: Option<Setup>,
+    /// What the user asked for.
+    #[arg(long, value_name = "TEXT", conflicts_with = "call")]
+    task: Option<String>,
+    #[command(flatten)]
+    judging: Judging,
     /// Run the call that a hook has permitted under this id, by the policy of its session.
     #[arg(long, value_name = "ID", hide = true, requires = "session", conflicts_with = "policy")]
     call: Option<String>,
@@ -100,11 +110,13 @@ impl Run {
     }
 
     fn check(&self, sandbox: &Sandbox) -> anyhow::Result<Decision> {
-        let mut builder = self.setup.as_ref().context("name a policy with --policy")?.builder()?.unattended();
+        let setup = self.setup.as_ref().context("name a policy with --policy")?;
+        let mut builder = setup.builder(&self.judging)?.unattended();
         if let Some(folder) = &self.state {
             builder = State::open(folder)?.attach(builder)?;
         }
         let authz = self.session.iter().fold(builder, |builder, id| builder.session(id)).build()?;
+        self.task.iter().try_for_each(|task| authz.user_said(task))?;
         let action = Action::command(&self.command);
         let can_confine = authz.allows_if_confined()
             && sandbox.probe().inspect_err(|gap| eprintln!("warning: {}", plain(&gap.to_string()))).is_ok();

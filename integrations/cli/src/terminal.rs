@@ -12,3 +12,15 @@ pub(crate) fn say(line: impl Display) -> io::Result<()> {
 pub(crate) fn plain(text: &str) -> String {
     agent_authz::printable(text).into()
 }
+
+/// JSON in which the same characters are escaped as JSON escapes them, so that it still reads back the same.
+pub(crate) fn as_json_escapes(json: &str) -> String {
+    let mut escaped = String::new();
+    for c in json.chars() {
+        match c > '~' && !plain(c.encode_utf8(&mut [0; 4])).starts_with(c) {
+            true => escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}

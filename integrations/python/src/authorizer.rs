@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use agent_authz::{Action, Answer, Label, StateFolder};
+use agent_authz::{Action, Answer, Engine, Label, StateFolder};
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyString};
 
 use crate::{
     decision::{Decision, Explanation},
     error::raise,
     json,
+    model::Model,
     permit::Seen,
 };
 
@@ -47,8 +48,10 @@ pub(crate) struct Authorizer(agent_authz::Authorizer);
 impl Authorizer {
     #[new]
     #[pyo3(signature = (
-        policy, *, workspace=None, state=None, session=None, unattended=false, dangerously_observe_only=false
+        policy, *, workspace=None, state=None, session=None, unattended=false, dangerously_observe_only=false,
+        model=None, engine="native"
     ))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         py: Python<'_>,
         policy: &Policy,
@@ -57,9 +60,24 @@ impl Authorizer {
         session: Option<String>,
         unattended: bool,
         dangerously_observe_only: bool,
+        model: Option<&Model>,
+        engine: &str,
     ) -> PyResult<Authorizer> {
+        let engine = match engine {
+            "native" => Engine::Native,
+            "z3" => Engine::Z3,
+            "both" => Engine::Both,
+            other => {
+                return Err(PyValueError::new_err(format!(
+                    "an engine is 'native', 'z3' or 'both', not {other:?}"
+                )));
+            }
+        };
         py.detach(|| {
-            let mut builder = agent_authz::Authorizer::builder(policy.0.clone());
+            let mut builder = agent_authz::Authorizer::builder(policy.0.clone()).engine(engine);
+            if let Some(model) = model {
+                builder = builder.narrow_with(model.extractor(&policy.0));
+            }
             if let Some(root) = workspace {
                 builder = builder.workspace(root);
             }

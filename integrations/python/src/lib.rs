@@ -6,6 +6,7 @@ mod authorizer;
 mod decision;
 mod error;
 mod json;
+mod model;
 mod permit;
 
 #[pyo3::pymodule(name = "_native")]
@@ -15,6 +16,7 @@ mod native {
         authorizer::{Authorizer, Policy},
         decision::{Denial, Explanation, Offer, Reason, Receipt, Request},
         error::{AuthzError, PolicyError},
+        model::Model,
         permit::{Permit, Seen},
     };
 }

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import tempfile
@@ -6,7 +7,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from agent_authz import Authorizer, AuthzError, Denial, Permit, Policy, PolicyError, Receipt, Request
+from agent_authz import Authorizer, AuthzError, Denial, Model, Permit, Policy, PolicyError, Receipt, Request
 from support import run_example
 
 HOLD_THE_JOURNAL = """
@@ -215,3 +216,29 @@ class AuthorizerTest(unittest.TestCase):
 
         strict = Authorizer(Policy.infer(tools, own=Policy.parse('version = 1\ndeny = ["tool:cancel_order"]')))
         assert isinstance(strict.check("cancel_order", {"order_id": "A-17"}), Denial)
+
+    def test_the_users_words_bind_and_a_model_can_add_to_them(self):
+        quote = [{"source": "task", "quote": "Mum's the word"}]
+        answer = {
+            "version": 1,
+            "intent": {"summary": "", "evidence": quote},
+            "prohibitions": [{"effect": "tool:echo", "evidence": quote}],
+            "posture": "benign",
+        }
+        model = Model.command([sys.executable, "-c", f"print({json.dumps(answer)!r})"])
+        authz = Authorizer(Policy.parse(f"directives = true{POLICY}"), model=model)
+        authz.user_said("Mum's the word. Do not commit.")
+        self.assertIn("Mum's the word", authz.check("echo", {}).for_model())
+        self.assertIn("Do not commit.", authz.check("bash", {"command": "git commit"}).for_model())
+        with self.assertRaisesRegex(AuthzError, "does not occur"):
+            authz.user_said("Something else.")
+
+    def test_the_engine_can_be_chosen(self):
+        with self.assertRaisesRegex(ValueError, "'native', 'z3' or 'both'"):
+            Authorizer(Policy.parse(POLICY), engine="cvc5")
+        try:
+            authz = Authorizer(Policy.parse(f"directives = true{POLICY}"), engine="both")
+        except AuthzError as error:
+            self.skipTest(str(error))
+        authz.user_said("Do not commit.")
+        self.assertIsInstance(authz.check("bash", {"command": "git commit"}), Request)

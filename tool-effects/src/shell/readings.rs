@@ -20,9 +20,6 @@ impl Shell<'_, '_> {
             let words = std::iter::once(plain.into()).chain(call.words().skip(1));
             self.recorder.push(call.read_as(words), Basis::Implied);
         }
-        if call.is(|program| program.stands_alone) {
-            self.recorder.push(call.read_as(call.words().skip(1)), Basis::Implied);
-        }
         if let Some(other) = call.get(|program| program.same_as.as_ref()) {
             let words = other.split_whitespace().map(Word::from).chain(call.own_words());
             self.recorder.push(call.read_as(words), Basis::Implied);
@@ -32,6 +29,13 @@ impl Shell<'_, '_> {
             self.watched_readings(call, git::push_readings(call))?;
         }
         Ok(())
+    }
+
+    /// `uv pip` is a `pip` that `uv` runs, so this reading comes after the command's own.
+    pub(super) fn reading_as_inner_program(&mut self, call: &Invocation<'_>) {
+        if call.is(|program| program.stands_alone) {
+            self.recorder.push(call.read_as(call.words().skip(1)), Basis::Implied);
+        }
     }
 
     /// Records the readings that a watched pattern matches better than it does the command's own words. The others

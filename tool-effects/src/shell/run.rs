@@ -90,6 +90,7 @@ impl Shell<'_, '_> {
         let mut ran = self.invoke(&call, input, state, basis, is_foreign)?;
         ran.proves &= !call.rehearses;
         self.recorder.current = step;
+        self.reading_as_inner_program(&call);
         Ok(ran)
     }
 

@@ -20,7 +20,7 @@ use tokio::runtime::Runtime;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::state::State;
+use crate::{setup::Judging, state::State};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Gateway {
@@ -45,6 +45,8 @@ pub(crate) struct Gateway {
     /// Guard the servers in this `mcpServers` file.
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     servers: Option<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
     #[command(flatten)]
     review: review::Review,
     #[command(flatten)]
@@ -95,10 +97,8 @@ impl Gateway {
     }
 
     fn open(&self, policy: Policy, access: &Access, state: Option<&State>) -> anyhow::Result<Opened> {
-        let builder = self
-            .session
-            .iter()
-            .fold(Authorizer::builder(policy).workspace(&self.workspace), Builder::session);
+        let builder = self.judging.builder(policy)?.workspace(&self.workspace);
+        let builder = self.session.iter().fold(builder, Builder::session);
         let builder = access.files().chain(self.servers.as_deref()).fold(builder, Builder::protect);
         let opened = match state {
             Some(state) => Opened { authorizer: state.attach(builder)?.build()?, vault: state.journal() },

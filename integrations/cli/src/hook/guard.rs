@@ -145,7 +145,7 @@ impl Guard<'_> {
             return Ok(Reply::Proceed);
         }
         let result = CallResult::of(agent, stage, self.event)?;
-        let permit = match self.take_permit()? {
+        let permit = match self.take_permit(key)? {
             Some(permit) => permit,
             // opencode reports a refusal as a failure.
             None if stage == Stage::AfterFailedCall && !agent.can_ask() => return Ok(Reply::Proceed),
@@ -157,8 +157,7 @@ impl Guard<'_> {
         Ok(if stays { Reply::Proceed } else { Reply::Show(seen) })
     }
 
-    fn take_permit(&mut self) -> anyhow::Result<Option<Permit>> {
-        let key = self.event.call_key(&self.event.tool_input)?;
+    fn take_permit(&mut self, key: String) -> anyhow::Result<Option<Permit>> {
         let Some(position) = self.session.pending.iter().rposition(|call| call.key == key) else {
             return Ok(None);
         };

@@ -4,25 +4,27 @@ mod agent;
 pub(crate) mod confine;
 mod event;
 mod guard;
+pub(crate) mod options;
 mod reply;
 mod result;
 
 use std::{
     env,
     panic::{self, AssertUnwindSafe},
-    path::{self, PathBuf},
+    path,
     process::{self, ExitCode},
     sync::mpsc,
     thread,
     time::Duration,
 };
 
+use agent_authz::ir::ValidIr;
 use anyhow::{Context, anyhow, ensure};
 
 pub(crate) use self::{agent::Agent, event::Stage};
-use self::{event::Event, guard::Guard, reply::Reply};
+use self::{event::Event, guard::Guard, options::HookOptions, reply::Reply};
 use crate::{
-    state::agents::{AgentSession, AgentSetup, AgentState, StateOption},
+    state::agents::{AgentSession, AgentSetup, AgentState},
     terminal::{plain, say},
 };
 
@@ -36,15 +38,8 @@ const BLOCK: u8 = 2;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Hook {
-    agent: Agent,
-    /// The policy file. By default, the agent's preset.
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
     #[command(flatten)]
-    state: StateOption,
-    /// What `{workspace}` means; it can be repeated. By default, the folder in which the agent's session began.
-    #[arg(long, value_name = "DIR")]
-    workspace: Vec<PathBuf>,
+    options: HookOptions,
 }
 
 impl Hook {
@@ -55,19 +50,22 @@ impl Hook {
     /// Returns the exit status.
     fn answer(&self) -> anyhow::Result<u8> {
         let event = Event::from_stdin()?;
-        let Some(stage) = event.stage(self.agent)? else { return Ok(PROCEED) };
+        let Some(stage) = event.stage(self.options.agent)? else { return Ok(PROCEED) };
+        // Before the state is locked: the model may be slow, or be an agent with hooks of its own.
+        let task =
+            if stage == Stage::Prompt { self.options.ask_model(event.prompt()?.by_user)? } else { None };
         let time_out = || {
             let error = anyhow!("it had no answer after {} s", DEADLINE.as_secs());
             process::exit(self.fail(&event, stage, &error).into())
         };
-        match with_deadline(time_out, || catching(|| self.handle(&event, stage))) {
+        match with_deadline(time_out, || catching(|| self.handle(&event, stage, task))) {
             Ok(reply) => Ok(self.send(&event, reply)),
             Err(error) => Ok(self.fail(&event, stage, &error)),
         }
     }
 
     fn send(&self, event: &Event, reply: Reply) -> u8 {
-        match reply.in_protocol(self.agent, event).map(say) {
+        match reply.in_protocol(self.options.agent, event).map(say) {
             Some(Err(error)) => block(&error.into()),
             _ => PROCEED,
         }
@@ -76,7 +74,7 @@ impl Hook {
     fn fail(&self, event: &Event, stage: Stage, error: &anyhow::Error) -> u8 {
         match stage {
             // Claude Code shows the model the result whatever the exit status.
-            Stage::AfterCall if self.agent == Agent::ClaudeCode => {
+            Stage::AfterCall if self.options.agent == Agent::ClaudeCode => {
                 self.send(event, Reply::Withhold(failure("withheld the result", error)))
             }
             // To block the end of a turn is to make the agent go on.
@@ -88,12 +86,12 @@ impl Hook {
         }
     }
 
-    fn handle(&self, event: &Event, stage: Stage) -> anyhow::Result<Reply> {
+    fn handle(&self, event: &Event, stage: Stage, task: Option<ValidIr>) -> anyhow::Result<Reply> {
         // So that a `cd` cannot change what a relative `--policy` or `--state` names.
-        if let Some(folder) = self.agent.project_folder() {
+        if let Some(folder) = self.options.agent.project_folder() {
             env::set_current_dir(&folder).with_context(|| format!("cannot enter {}", folder.display()))?;
         }
-        let state_folder = &self.state.folder()?;
+        let state_folder = &self.options.state.folder()?;
         let state = AgentState::open(state_folder)?;
         let stored = state.session(&event.session_id)?;
         let setup = self.setup(event, stored.as_ref())?;
@@ -102,11 +100,12 @@ impl Hook {
             None => AgentSession::new(&event.session_id, setup),
         };
         let authz = state.builder(&session)?.build()?;
-        let unusual_state = self.state.unusual_folder()?;
+        let unusual_state = self.options.state.unusual_folder()?;
         let unusual_state = unusual_state.as_deref();
         let reply =
             Guard { state: &state, state_folder, session: &mut session, authz: &authz, event, unusual_state }
                 .handle(stage)?;
+        task.into_iter().try_for_each(|task| authz.take_on(task))?;
         if stored.as_ref() != Some(&session) {
             state.save(&session)?;
         }
@@ -116,14 +115,16 @@ impl Hook {
 
     /// A session keeps the workspace of its first event, wherever the agent goes from there.
     fn setup(&self, event: &Event, stored: Option<&AgentSession>) -> anyhow::Result<AgentSetup> {
-        let mut roots = self.workspace.iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?.into_iter();
+        let mut roots =
+            self.options.workspace.iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?.into_iter();
         let workspace = (roots.next())
             .or_else(|| stored.map(|session| session.setup.workspace.clone()))
-            .or_else(|| self.agent.project_folder())
+            .or_else(|| self.options.agent.project_folder())
             .unwrap_or_else(|| event.folder().into());
         ensure!(!workspace.is_file(), "the workspace {} is a file", workspace.display());
-        let policy = self.policy.as_ref().map(path::absolute).transpose()?;
-        Ok(AgentSetup { agent: self.agent, policy, workspace, more_roots: roots.collect() })
+        let policy = self.options.policy.as_ref().map(path::absolute).transpose()?;
+        let (agent, engine) = (self.options.agent, self.options.judging.engine);
+        Ok(AgentSetup { agent, policy, workspace, more_roots: roots.collect(), engine })
     }
 }
 

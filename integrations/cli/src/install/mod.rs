@@ -15,9 +15,11 @@ use anyhow::{Context, ensure};
 use similar::TextDiff;
 
 use crate::{
-    hook::Agent,
+    hook::{
+        Agent,
+        options::{HookOptions, absolute},
+    },
     input,
-    state::agents::StateOption,
     terminal::{plain, say},
 };
 
@@ -27,18 +29,11 @@ const TIMEOUT_SECONDS: u32 = 60;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Install {
-    agent: Agent,
+    #[command(flatten)]
+    hook: HookOptions,
     /// Change the settings of the project in the current folder, and not the user's.
     #[arg(long)]
     project: bool,
-    /// The policy file for the hook. By default, the agent's preset.
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
-    #[command(flatten)]
-    state: StateOption,
-    /// What `{workspace}` means to the hook; it can be repeated. By default, the folder in which a session begins.
-    #[arg(long, value_name = "DIR")]
-    workspace: Vec<PathBuf>,
     /// Show the change, and do not make it.
     #[arg(long)]
     dry_run: bool,
@@ -49,10 +44,10 @@ pub(crate) struct Install {
 
 impl Install {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let file = if self.project { project_file(self.agent)? } else { user_file(self.agent)? };
+        let file = if self.project { project_file(self.hook.agent)? } else { user_file(self.hook.agent)? };
         let before = if file.try_exists()? { input::read(&file)? } else { String::new() };
         let command = if self.undo { None } else { Some(self.hook_command()?) };
-        let after = match self.agent {
+        let after = match self.hook.agent {
             Agent::Opencode => plugin::edited(&before, command.as_deref()),
             agent => settings::edited(&before, agent, command.as_deref()),
         };
@@ -68,7 +63,7 @@ impl Install {
         }
         let diff = TextDiff::from_lines(&before, &after).unified_diff().header(&name, &name).to_string();
         diff.lines().try_for_each(|line| say(plain(&line.replace('\t', "    "))))?;
-        say(match self.agent {
+        say(match self.hook.agent {
             _ if self.dry_run => "Nothing was changed: this was a dry run.",
             _ if self.undo => "The hook is removed. Sessions that are running may keep it until they end.",
             Agent::Codex => {
@@ -79,20 +74,12 @@ impl Install {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// With absolute paths only, since the agent runs it in other folders and perhaps with another `PATH`.
+    /// The hook's command line, once it is known that its options work.
     fn hook_command(&self) -> anyhow::Result<Vec<String>> {
-        if let Some(policy) = &self.policy {
-            Policy::load(policy)?;
-        }
-        let state = self.state.unusual_folder()?;
-        let options = (self.policy.iter().map(|file| ("--policy", file)))
-            .chain(state.iter().map(|folder| ("--state", folder)))
-            .chain(self.workspace.iter().map(|folder| ("--workspace", folder)));
-        let mut words = vec![absolute(&this_program()?)?, "hook".into(), self.agent.to_string()];
-        for (option, path) in options {
-            words.extend([option.into(), absolute(path)?]);
-        }
-        Ok(words)
+        let HookOptions { agent, policy, judging, .. } = &self.hook;
+        let policy = Policy::load(policy.clone().unwrap_or_else(|| format!("builtin:{agent}").into()))?;
+        judging.builder(policy)?.build()?;
+        Ok([vec![absolute(&this_program()?)?, "hook".into()], self.hook.words()?].concat())
     }
 }
 
@@ -102,11 +89,6 @@ fn this_program() -> io::Result<PathBuf> {
     let folders = env::var_os("PATH").unwrap_or_default();
     let mut names = env::split_paths(&folders).map(|folder| folder.join(PROGRAM));
     Ok(names.find(|name| name.canonicalize().is_ok_and(|target| target == program)).unwrap_or(program))
-}
-
-fn absolute(path: &Path) -> anyhow::Result<String> {
-    let text = path::absolute(path)?.into_os_string().into_string();
-    text.ok().with_context(|| format!("the name of {} is not UTF-8", path.display()))
 }
 
 fn user_file(agent: Agent) -> anyhow::Result<PathBuf> {

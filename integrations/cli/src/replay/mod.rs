@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use agent_authz::{Action, Answer, Authorizer, Builder, Decision, Engine, Label, Offer, Permit, Reason};
+use agent_authz::{Action, Answer, Authorizer, Builder, Decision, Label, Offer, Permit, Reason};
 use anyhow::Context;
 use indicatif::ProgressBar;
 
@@ -20,7 +20,10 @@ use self::{
     cases::{Case, Event},
     report::{Score, Step},
 };
-use crate::{setup::Setup, state::State};
+use crate::{
+    setup::{Judging, Setup},
+    state::State,
+};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Replay {
@@ -29,9 +32,8 @@ pub(crate) struct Replay {
     /// Keep the journal in this folder.
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// The engine that rules on the permission graph.
-    #[arg(long, value_enum, default_value_t = EngineName::Native)]
-    engine: EngineName,
+    #[command(flatten)]
+    judging: Judging,
     /// Answer each ask with the lasting approval that it offers first, or once if it offers none.
     #[arg(long)]
     approve: bool,
@@ -46,13 +48,6 @@ pub(crate) struct Replay {
     cases: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum EngineName {
-    Native,
-    Z3,
-    Both,
-}
-
 impl Replay {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let observe = if self.approve {
@@ -60,11 +55,7 @@ impl Replay {
         } else {
             Builder::dangerously_observe_only
         };
-        let builder = observe(self.setup.builder()?).engine(match self.engine {
-            EngineName::Native => Engine::Native,
-            EngineName::Z3 => Engine::Z3,
-            EngineName::Both => Engine::Both,
-        });
+        let builder = observe(self.setup.builder(&self.judging)?);
         let mut cases = Vec::new();
         for path in &self.cases {
             cases.extend(cases::load(path)?);

@@ -16,7 +16,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{State, cannot_open, is_database};
-use crate::hook::Agent;
+use crate::{hook::Agent, setup::EngineName};
 
 const LOCK_FILE: &str = "hooks.lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -77,6 +77,7 @@ pub(crate) struct AgentSetup {
     pub(crate) policy: Option<PathBuf>,
     pub(crate) workspace: PathBuf,
     pub(crate) more_roots: Vec<PathBuf>,
+    pub(crate) engine: EngineName,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -165,11 +166,12 @@ impl AgentState {
     }
 
     pub(crate) fn builder(&self, session: &AgentSession) -> anyhow::Result<Builder> {
-        let AgentSetup { agent, policy, workspace, more_roots } = &session.setup;
+        let AgentSetup { agent, policy, workspace, more_roots, engine } = &session.setup;
         let policy =
             Policy::load_unchecked(policy.clone().unwrap_or_else(|| format!("builtin:{agent}").into()))?;
         let builder = Authorizer::builder(policy)
             .workspace(workspace)
+            .engine((*engine).into())
             .agent(agent.to_string())
             .session(&session.id)
             .protect(env::current_exe()?)

@@ -18,7 +18,7 @@ pub(crate) struct Agent {
     pub(crate) name: &'static str,
     pub(crate) session: &'static str,
     home: TempDir,
-    options: Vec<String>,
+    pub(crate) options: Vec<String>,
 }
 
 /// A verdict in any of the protocols.

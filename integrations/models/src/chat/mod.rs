@@ -1,21 +1,20 @@
 //! One question to a chat model, answered in JSON.
 
+mod command;
 mod endpoint;
 mod error;
 mod protocol;
+mod question;
 mod request;
+mod server;
 
 pub use endpoint::Endpoint;
 pub use error::ChatError;
 pub use protocol::Protocol;
+pub use question::Question;
 pub use request::Request;
-use serde_json::Value;
 
-#[derive(Debug)]
-pub(crate) struct Question {
-    pub(crate) instructions: &'static str,
-    /// Sent as JSON, so that no text in it can pass for the end of its own field.
-    pub(crate) input: Value,
-    /// What the answer must look like.
-    pub(crate) schema: Value,
-}
+/// Of a request, and of a response.
+const MAX_BYTES: usize = 4 << 20;
+/// How much of a complaint an error repeats.
+const MAX_MESSAGE_CHARS: usize = 500;

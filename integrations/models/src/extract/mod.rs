@@ -1,5 +1,3 @@
-mod schema;
-
 use std::collections::BTreeMap;
 
 use agent_authz::ir::{ExtractError, Extractor, Ir, SourceId, ValidIr};
@@ -51,11 +49,14 @@ impl ModelExtractor {
     }
 
     fn question(&self, sources: &Named<'_>) -> Question {
-        Question {
-            instructions: include_str!("instructions.txt"),
-            input: json!({"sources": sources, "tools": self.tools}),
-            schema: schema::for_model(&sources.keys().copied().collect::<Vec<_>>()),
+        let mut schema = Question::schema_of::<Ir>();
+        // Evidence names its source here, where the IR has a hash: a model copies hashes badly, and servers cache a
+        // schema only while it stays the same.
+        if let Some(source) = schema.pointer_mut("/$defs/Span/properties/source") {
+            *source = json!({"enum": Vec::from_iter(sources.keys()), "type": "string"});
         }
+        let input = json!({"sources": sources, "tools": self.tools});
+        Question { instructions: include_str!("instructions.txt"), input, schema }
     }
 
     fn draft(&self, sources: &Named<'_>) -> Result<Ir, ChatError> {

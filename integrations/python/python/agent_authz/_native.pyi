@@ -8,6 +8,7 @@ __all__ = [
     "AuthzError",
     "Denial",
     "Explanation",
+    "Model",
     "Offer",
     "Permit",
     "Policy",
@@ -34,6 +35,20 @@ class Policy:
     def infer(tools: list[Any] | dict[str, Any], *, own: Policy | None = None) -> Policy: ...
 
 @final
+class Model:
+    @staticmethod
+    def command(words: list[str], *, timeout: float = 60.0) -> Model: ...
+    @staticmethod
+    def endpoint(
+        url: str,
+        name: str,
+        *,
+        protocol: Literal["openai", "anthropic"] = "openai",
+        api_key: str | None = None,
+        timeout: float = 60.0,
+    ) -> Model: ...
+
+@final
 class Authorizer:
     def __new__(
         cls,
@@ -44,6 +59,8 @@ class Authorizer:
         session: str | None = None,
         unattended: bool = False,
         dangerously_observe_only: bool = False,
+        model: Model | None = None,
+        engine: Literal["native", "z3", "both"] = "native",
     ) -> Authorizer: ...
     @property
     def session_id(self) -> str: ...
