@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub(crate) const HEADER: &str = "header";
+pub(crate) const RESERVATIONS: &str = "reservations";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -93,6 +94,14 @@ impl<'a> Books<'a> {
 
     pub(crate) fn load(&mut self, id: LineageId, stage: Stage) -> Result<Lineage, Error> {
         self.find(id)?.ok_or_else(|| stage.refuses(Reason::NoSuchLineage(id)))
+    }
+
+    pub(crate) fn unclaimed(&mut self) -> Result<Vec<Lineage>, Error> {
+        let expiring = self.table("due")?.into_iter().filter_map(|due| match due {
+            Due::Expiry(id) => Some(id),
+            Due::Lapse { .. } => None,
+        });
+        expiring.map(|id| self.load(id, Stage::Recover)).collect()
     }
 
     /// H1.

@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use crate::{
-    Actor, Admission, Bound, Capability, Claim, Confirmation, Delivery, Error, Intent, Invocation, Ledger,
+    Actor, Admission, Attempt, Bound, Capability, Claim, Confirmation, Error, Intent, Invocation, Ledger,
     Lineage, LineageId, Provider, Reason, Receipt, Request, SigningKey, Stage, Status,
     books::Books,
     machine::{Event, Witness},
@@ -69,7 +69,10 @@ impl Boundary {
         self.ledger.update(invocation.capability.lineage(), Stage::Claim, |books, lineage| {
             let account = self.provider(&lineage.request, Stage::Claim)?.account();
             let done = claim(books, lineage, invocation, account)?;
-            Ok(done.map_or_else(|| Admission::Granted(Claim::of(lineage)), Admission::Done))
+            Ok(done.map_or_else(
+                || Admission::Granted(Claim::of(lineage, self.ledger.holds.take(lineage.id()))),
+                Admission::Done,
+            ))
         })
     }
 
@@ -84,10 +87,7 @@ impl Boundary {
                 books.apply(lineage, Event::Abort { attempt: claim.attempt }, Stage::Commit)
             });
         })?;
-        let key = claim.idempotency_key().to_owned();
-        let delivery = Delivery { key, request, claimed: claim.since, key_is_live: true };
-        let answer =
-            provider.deliver(&delivery).map_err(|cause| Error::Provider { lineage: claim.lineage, cause })?;
+        let answer = Attempt::of(&self.ledger, &claim, provider, request).deliver()?;
         let status = self.ledger.update(claim.lineage, Stage::Settle, |books, lineage| {
             books.close(lineage, &answer.key, answer.outcome, Witness::Provider)
         })?;
@@ -114,7 +114,7 @@ impl Boundary {
         if request.expected_state().is_none() {
             return Ok(provider);
         }
-        check_state(provider, claim.lineage, request)?;
+        request.check_state(provider, claim.lineage)?;
         // Asking took time.
         check()
     }
@@ -129,7 +129,7 @@ impl Boundary {
         )
     }
 
-    fn provider(&self, request: &Request, stage: Stage) -> Result<&dyn Provider, Error> {
+    pub(crate) fn provider(&self, request: &Request, stage: Stage) -> Result<&dyn Provider, Error> {
         let name = request.provider();
         self.providers
             .get(name)
@@ -137,7 +137,7 @@ impl Boundary {
             .ok_or_else(|| stage.refuses(Reason::NoSuchProvider(name.into())))
     }
 
-    pub(crate) fn claimed_provider(&self, lineage: &Lineage, stage: Stage) -> Result<&dyn Provider, Error> {
+    fn claimed_provider(&self, lineage: &Lineage, stage: Stage) -> Result<&dyn Provider, Error> {
         let provider = self.provider(&lineage.request, stage)?;
         stage.requires(lineage.account.as_deref() == Some(provider.account()), Reason::AccountChanged)?;
         Ok(provider)
@@ -164,17 +164,6 @@ pub(crate) fn claim(
         }
         (claimed, _) => claimed.map(|()| None),
     }
-}
-
-/// The provider's half of D2.
-pub(crate) fn check_state(
-    provider: &dyn Provider,
-    lineage: LineageId,
-    request: &Request,
-) -> Result<(), Error> {
-    let Some(expected) = request.expected_state() else { return Ok(()) };
-    let state = provider.state(request).map_err(|cause| Error::Provider { lineage, cause })?;
-    Stage::Commit.requires(state == expected, Reason::StateChanged)
 }
 
 impl fmt::Debug for Boundary {

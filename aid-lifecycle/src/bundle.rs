@@ -3,11 +3,11 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Boundary, Confirmation, Error, Ledger, Lineage, LineageId, PublicKey, Reason, Stage, VERSION,
+    Boundary, Confirmation, Error, Ledger, Lineage, LineageId, PublicKey, Reason, SigningKey, Stage, VERSION,
     crypto::json,
     key::Signature,
     lineage::Step,
-    machine::{Event, Phase, State, Terms},
+    machine::{Event, Phase, State, Terms, Witness},
     messages::proves,
 };
 
@@ -22,7 +22,26 @@ struct Signed {
     version: u32,
     terms: Terms,
     history: Vec<Step>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<String>,
     signature: Signature,
+}
+
+/// What a bundle's signature covers.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Bare(&'a Terms, &'a [Step]),
+    WithAttachments(&'a Terms, &'a [Step], &'a [String]),
+}
+
+impl<'a> Content<'a> {
+    fn of(terms: &'a Terms, history: &'a [Step], attachments: &'a [String]) -> Self {
+        match attachments {
+            [] => Self::Bare(terms, history),
+            _ => Self::WithAttachments(terms, history, attachments),
+        }
+    }
 }
 
 /// A [`Bundle`] that its boundary signed, and in which the protocol allows every step.
@@ -30,15 +49,23 @@ struct Signed {
 pub struct Evidence {
     terms: Terms,
     history: Vec<Step>,
+    attachments: Vec<String>,
     state: State,
 }
 
 impl Boundary {
     /// Signs a lineage's history so far.
     pub fn bundle(&self, id: LineageId) -> Result<Bundle, Error> {
-        let Lineage { terms, history, .. } = self.ledger.lineage(id)?;
-        let signature = self.key.sign("bundle", &(&terms, &history));
-        Ok(Bundle(Signed { version: VERSION, terms, history, signature }))
+        Ok(self.ledger.lineage(id)?.bundle(&self.key, Vec::new()))
+    }
+}
+
+impl Lineage {
+    /// Signs its history so far, together with texts that are about it, such as entries of a journal.
+    pub fn bundle(self, key: &SigningKey, attachments: Vec<String>) -> Bundle {
+        let Lineage { terms, history, .. } = self;
+        let signature = key.sign("bundle", &Content::of(&terms, &history, &attachments));
+        Bundle(Signed { version: VERSION, terms, history, attachments, signature })
     }
 }
 
@@ -48,12 +75,13 @@ impl Bundle {
 
     /// Public verification: checks the signature, and runs the history through the transition function.
     pub fn verify(self, boundary: PublicKey) -> Result<Evidence, Error> {
-        let Signed { terms, history, signature, .. } = self.0;
-        Stage::Evidence
-            .requires(boundary.signed("bundle", &(&terms, &history), &signature), Reason::BadSignature)?;
+        let Signed { terms, history, attachments, signature, .. } = self.0;
+        let is_signed = boundary.signed("bundle", &Content::of(&terms, &history, &attachments), &signature);
+        Stage::Evidence.requires(is_signed, Reason::BadSignature)?;
         let state =
             history.iter().try_fold(terms.start(), |state, step| terms.step(state, &step.event, step.at));
-        Ok(Evidence { state: state.map_err(|reason| Stage::Evidence.refuses(reason))?, terms, history })
+        let state = state.map_err(|reason| Stage::Evidence.refuses(reason))?;
+        Ok(Evidence { state, terms, history, attachments })
     }
 }
 
@@ -71,6 +99,21 @@ impl Evidence {
     /// Whether the lineage was closed. If not, a later bundle may say more.
     pub fn is_final(&self) -> bool {
         self.state.is_closed()
+    }
+
+    /// The texts that were signed with it.
+    pub fn attachments(&self) -> &[String] {
+        &self.attachments
+    }
+
+    /// Whose word the last outcome is: `provider`, `claimant`, or `operator` and a name.
+    pub fn witness(&self) -> Option<String> {
+        self.history.iter().rev().find_map(|step| match &step.event {
+            Event::Settle { witness: Witness::Provider, .. } => Some("provider".into()),
+            Event::Settle { witness: Witness::Claimant, .. } => Some("claimant".into()),
+            Event::Settle { witness: Witness::Operator { name, .. }, .. } => Some(format!("operator {name}")),
+            _ => None,
+        })
     }
 
     /// Whether `step` follows from the lineage's private values.
@@ -95,7 +138,7 @@ impl Ledger {
     /// checks the approver's and the holder's signatures. Returns the lineage that it has vouched for.
     pub fn replay(&self, evidence: &Evidence) -> Result<Lineage, Error> {
         let lineage = self.transact(|books| books.load(evidence.lineage(), Stage::Evidence))?;
-        let (Evidence { terms, history, state }, salt) = (evidence, lineage.salt);
+        let (Evidence { terms, history, state, .. }, salt) = (evidence, lineage.salt);
         let agrees = lineage.terms == *terms
             && lineage.history.starts_with(history)
             && (lineage.state == *state || !state.is_closed())

@@ -2,9 +2,10 @@ use std::{fmt, sync::Arc, time::SystemTime};
 
 use crate::{
     Changes, Error, Intent, Lineage, LineageId, Outcome, Quota, Receipt, Stage, Status, Store, VERSION,
-    books::{Books, HEADER, Header, decode_versioned},
+    books::{Books, HEADER, Header, RESERVATIONS, decode_versioned},
     crypto::json,
-    machine::{Event, Witness},
+    liveness::{Hold, Holds},
+    machine::{Event, Now, Witness},
     time::instant,
 };
 
@@ -15,9 +16,10 @@ use crate::{
 pub struct Ledger {
     store: Arc<dyn Store>,
     clock: Arc<dyn Fn() -> SystemTime + Send + Sync>,
+    pub(crate) holds: Holds,
 }
 
-/// Leave to go on, or word that there is no need.
+/// The result of reserving: granted, or already done.
 #[derive(Debug)]
 #[must_use]
 pub enum Admission<T> {
@@ -33,6 +35,8 @@ pub enum Admission<T> {
 pub struct Reservation {
     lineage: LineageId,
     key: String,
+    serial: u64,
+    hold: Hold,
 }
 
 /// The right to attempt an effect, once. If dropped, the outcome is unknown and the reservation stays.
@@ -43,6 +47,7 @@ pub struct Claim {
     pub(crate) attempt: u8,
     pub(crate) since: SystemTime,
     key: String,
+    _hold: Hold,
 }
 
 impl Reservation {
@@ -55,15 +60,22 @@ impl Reservation {
     pub fn idempotency_key(&self) -> &str {
         &self.key
     }
+
+    /// The ledger's count of [`reservations`](Ledger::reservations), this one included.
+    #[doc(hidden)]
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
 }
 
 impl Claim {
-    pub(crate) fn of(lineage: &Lineage) -> Self {
+    pub(crate) fn of(lineage: &Lineage, hold: Hold) -> Self {
         Self {
             lineage: lineage.id(),
             attempt: lineage.state.attempt,
             since: lineage.changed(),
             key: lineage.idempotency_key(),
+            _hold: hold,
         }
     }
 
@@ -87,7 +99,18 @@ impl Ledger {
                 Ok([(HEADER.into(), Some(json(&Header { version: VERSION, epoch: 0, policy: None })))].into())
             }
         }))?;
-        Ok(Self { store, clock: Arc::new(SystemTime::now) })
+        Ok(Self { store, clock: Arc::new(SystemTime::now), holds: Holds::default() })
+    }
+
+    /// Whether a ledger has been started in the store.
+    #[doc(hidden)]
+    pub fn exists(store: &dyn Store) -> Result<bool, Error> {
+        let mut exists = false;
+        store.transact(Box::new(|view| {
+            exists = view.get(HEADER)?.is_some();
+            Ok(Changes::new())
+        }))?;
+        Ok(exists)
     }
 
     /// Replaces the system's clock.
@@ -98,14 +121,14 @@ impl Ledger {
 
     /// Binds and reserves in one step (H1 and H2): every charge and the effect's identity, or nothing.
     pub fn reserve(&self, intent: &Intent) -> Result<Admission<Reservation>, Error> {
-        self.transact_swept(|books| reserve(books, intent))
+        self.transact_swept(|books| reserve(books, intent, &self.holds))
     }
 
     /// What [`reserve`](Self::reserve) would answer, with no change to the ledger.
     pub fn preview(&self, intent: &Intent) -> Result<Admission<()>, Error> {
         self.transact(|books| {
             books.sweep()?;
-            let admission = reserve(books, intent)?;
+            let admission = reserve(books, intent, &self.holds)?;
             books.changes.clear();
             Ok(if let Admission::Done(receipt) = admission {
                 Admission::Done(receipt)
@@ -117,10 +140,17 @@ impl Ledger {
 
     /// H3. From here on only an outcome releases the reservation, so claim just before the effect.
     pub fn claim(&self, reservation: Reservation) -> Result<Claim, Error> {
+        self.claim_for(reservation, None)
+    }
+
+    /// The same, bound to a provider's account, which recovery must then ask.
+    #[doc(hidden)]
+    pub fn claim_for(&self, reservation: Reservation, account: Option<&str>) -> Result<Claim, Error> {
         self.update(reservation.lineage, Stage::Claim, |books, lineage| {
             let (actor, request) = (lineage.terms.actor, lineage.terms.request);
+            lineage.account = account.map(String::from);
             books.apply(lineage, Event::Claim { attempt: 1, actor, request, proof: None }, Stage::Claim)?;
-            Ok(Claim::of(lineage))
+            Ok(Claim::of(lineage, reservation.hold))
         })
     }
 
@@ -128,7 +158,8 @@ impl Ledger {
     /// only one process takes it over.
     #[doc(hidden)]
     pub fn take_over(&self, id: LineageId, idempotency_key: &str) -> Result<Option<Claim>, Error> {
-        Ok(Some(Claim::of(&self.lineage(id)?)).filter(|claim| claim.key == idempotency_key))
+        let lineage = self.lineage(id)?;
+        Ok((lineage.idempotency_key() == idempotency_key).then(|| Claim::of(&lineage, self.holds.take(id))))
     }
 
     /// Records a terminal outcome. After a failure that proves nothing, drop the claim instead.
@@ -138,9 +169,46 @@ impl Ledger {
         })
     }
 
+    /// Records a provider's answer about the attempt that has `key`. Returns whether it was news.
+    #[doc(hidden)]
+    pub fn attest(&self, id: LineageId, key: &str, outcome: Outcome) -> Result<bool, Error> {
+        self.update(id, Stage::Settle, |books, lineage| {
+            let before = lineage.state;
+            books.close(lineage, key, outcome, Witness::Provider).map(|_| lineage.state != before)
+        })
+    }
+
     /// Gives back a reservation that is unclaimed or fenced.
     pub fn release(&self, id: LineageId) -> Result<(), Error> {
-        self.update(id, Stage::Recover, |books, lineage| books.apply(lineage, Event::Release, Stage::Recover))
+        self.release_if_open(id).map(drop)
+    }
+
+    /// The same. Returns whether it had not been released before.
+    #[doc(hidden)]
+    pub fn release_if_open(&self, id: LineageId) -> Result<bool, Error> {
+        self.update(id, Stage::Recover, |books, lineage| {
+            let was_open = !lineage.state.is_closed();
+            books.apply(lineage, Event::Release, Stage::Recover).map(|()| was_open)
+        })
+    }
+
+    /// The lineages that wait for a claim.
+    #[doc(hidden)]
+    pub fn unclaimed(&self) -> Result<Vec<Lineage>, Error> {
+        self.transact(|books| books.unclaimed())
+    }
+
+    /// Every lineage that is not [forgotten](Self::forget), oldest first.
+    pub fn lineages(&self) -> Result<Vec<Lineage>, Error> {
+        let mut lineages: Vec<Lineage> = self.transact(|books| books.table("lineage"))?;
+        lineages.sort_by_key(Lineage::changed_ms);
+        Ok(lineages)
+    }
+
+    /// How often [`reserve`](Self::reserve) has granted. It never falls, unless the store is put back to an old copy.
+    #[doc(hidden)]
+    pub fn reservations(&self) -> Result<u64, Error> {
+        self.transact(|books| Ok(books.get(RESERVATIONS)?.unwrap_or(0)))
     }
 
     /// The lineages that are [unknown](Status::Unknown) or [fenced](Status::Fenced), oldest first.
@@ -204,6 +272,11 @@ impl Ledger {
         })
     }
 
+    /// The time as a lineage sees it, outside a transaction.
+    pub(crate) fn now_for(&self, lineage: &Lineage) -> Now {
+        Now { time_ms: instant((self.clock)()).max(lineage.changed_ms()), epoch: lineage.terms.epoch }
+    }
+
     /// Runs `work` as one transaction, whose changes are kept only if it succeeds.
     pub(crate) fn transact<T: Send>(
         &self,
@@ -250,14 +323,21 @@ impl Ledger {
     }
 }
 
-fn reserve(books: &mut Books<'_>, intent: &Intent) -> Result<Admission<Reservation>, Error> {
+fn reserve(books: &mut Books<'_>, intent: &Intent, holds: &Holds) -> Result<Admission<Reservation>, Error> {
     let mut lineage = books.bind(intent)?;
     lineage.transient = lineage.identity.is_none() && intent.authority.is_none();
-    let actor = lineage.terms.actor;
-    Ok(match books.reserve(&mut lineage, actor, None)? {
-        Some(receipt) => Admission::Done(receipt),
-        None => Admission::Granted(Reservation { lineage: lineage.id(), key: lineage.idempotency_key() }),
-    })
+    let (id, actor) = (lineage.id(), lineage.terms.actor);
+    if let Some(receipt) = books.reserve(&mut lineage, actor, None)? {
+        return Ok(Admission::Done(receipt));
+    }
+    let serial = books.get::<u64>(RESERVATIONS)?.unwrap_or(0).saturating_add(1);
+    books.set(RESERVATIONS.into(), Some(&serial));
+    Ok(Admission::Granted(Reservation {
+        lineage: id,
+        key: lineage.idempotency_key(),
+        serial,
+        hold: holds.take(id),
+    }))
 }
 
 impl fmt::Debug for Ledger {

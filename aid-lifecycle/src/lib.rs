@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod atomic;
+mod attempt;
 mod authority;
 mod books;
 mod boundary;
@@ -12,6 +13,7 @@ mod intent;
 mod key;
 mod ledger;
 mod lineage;
+mod liveness;
 mod machine;
 mod messages;
 #[cfg(test)]
@@ -40,6 +42,9 @@ pub use store::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use store::SqliteStore;
 pub use store::{Changes, MemoryStore, Store, View, Work};
+// For `agent-authz`, whose permits take the boundary's steps in one process.
+#[doc(hidden)]
+pub use {attempt::Attempt, liveness::Liveness};
 
 /// The version of the stored and signed formats.
 const VERSION: u32 = 1;

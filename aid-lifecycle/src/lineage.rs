@@ -106,6 +106,9 @@ pub struct Lineage {
     pub(crate) result: Option<String>,
     /// It only meters a call, so nothing needs it once it is closed.
     pub(crate) transient: bool,
+    /// Its claimant has stopped waiting for the outcome.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) abandoned: bool,
 }
 
 impl Lineage {
@@ -144,6 +147,7 @@ impl Lineage {
             account: None,
             result: None,
             transient: false,
+            abandoned: false,
         })
     }
 

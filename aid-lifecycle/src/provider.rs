@@ -76,4 +76,19 @@ impl Attestation {
     pub fn declined(idempotency_key: impl Into<String>, why: impl Into<String>) -> Self {
         Self { declined: Some(why.into()), ..Self::new(idempotency_key, Outcome::NoEffect) }
     }
+
+    /// The key of the attempt that it is about.
+    pub fn idempotency_key(&self) -> &str {
+        &self.key
+    }
+
+    /// What became of that attempt.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    /// The service's reason, if it [declined](Self::declined).
+    pub fn why_declined(&self) -> Option<&str> {
+        self.declined.as_deref()
+    }
 }

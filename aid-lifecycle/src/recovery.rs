@@ -1,11 +1,8 @@
 //! What a boundary can do about an unknown outcome. Each way asks the provider first.
 
 use crate::{
-    Attestation, Boundary, BoxError, Capability, Delivery, Error, Lineage, LineageId, Provider, Stage,
-    Status,
-    boundary::check_state,
-    machine::{Event, Phase, Witness, key_is_live},
-    time::{millis, system_time},
+    Attempt, Attestation, Boundary, Capability, Error, LineageId, Stage, Status,
+    machine::{Event, Witness},
 };
 
 impl Boundary {
@@ -13,30 +10,19 @@ impl Boundary {
     ///
     /// After a restart, call this for each [unsettled](crate::Ledger::unsettled) lineage.
     pub fn recover(&self, id: LineageId) -> Result<Status, Error> {
-        self.recover_or(id, |_, _, _| Ok(None))
+        self.recover_or(id, |_| Ok(None))
     }
 
     /// Recovers, and if the provider knows of nothing, sends the attempt again under the same key.
     /// This is refused once the key is too old to protect.
     pub fn redeliver(&self, id: LineageId) -> Result<Status, Error> {
-        self.recover_or(id, |provider, seen, delivery| {
-            check_state(provider, id, &seen.request)?;
-            let resend = Event::Resend {
-                attempt: seen.state.attempt,
-                key_lifetime_ms: millis(provider.key_lifetime()),
-            };
-            self.ledger
-                .update(id, Stage::Recover, |books, lineage| books.apply(lineage, resend, Stage::Recover))?;
-            provider.deliver(delivery).map(Some).map_err(unanswered(id))
-        })
+        self.recover_or(id, |attempt| attempt.redeliver().map(Some))
     }
 
     /// Recovers, and if the provider knows of nothing, has it fence the attempt. A [fenced](Status::Fenced) lineage
     /// can be [released](crate::Ledger::release) or given a [successor](Self::succeed).
     pub fn fence(&self, id: LineageId) -> Result<Status, Error> {
-        self.recover_or(id, |provider, _, delivery| {
-            provider.fence(delivery).map(Some).map_err(unanswered(id))
-        })
+        self.recover_or(id, |attempt| attempt.fence().map(Some))
     }
 
     /// Moves a fenced lineage's reservation to its one successor, which has a new key.
@@ -50,21 +36,16 @@ impl Boundary {
     fn recover_or(
         &self,
         id: LineageId,
-        otherwise: impl FnOnce(&dyn Provider, &Lineage, &Delivery<'_>) -> Result<Option<Attestation>, Error>,
+        otherwise: impl FnOnce(&Attempt<'_>) -> Result<Option<Attestation>, Error>,
     ) -> Result<Status, Error> {
-        let (now, seen) = self
-            .ledger
-            .update(id, Stage::Recover, |books, lineage| Ok((books.now_for(lineage), lineage.clone())))?;
-        let Phase::Claimed { since_ms, .. } = seen.state.phase else { return Ok(seen.status()) };
-        let provider = self.claimed_provider(&seen, Stage::Recover)?;
-        let delivery = Delivery {
-            key: seen.idempotency_key(),
-            request: &seen.request,
-            claimed: system_time(since_ms),
-            key_is_live: key_is_live(since_ms, millis(provider.key_lifetime()), now),
-        };
-        let answer = match provider.lookup(&delivery).map_err(unanswered(id))? {
-            None => otherwise(provider, &seen, &delivery)?,
+        let seen = self.ledger.lineage(id)?;
+        if seen.status() != Status::Unknown {
+            return Ok(seen.status());
+        }
+        let provider = self.provider(&seen.request, Stage::Recover)?;
+        let attempt = Attempt::resume(&self.ledger, &seen, provider, &seen.request)?;
+        let answer = match attempt.lookup()? {
+            None => otherwise(&attempt)?,
             known => known,
         };
         let Some(Attestation { key, outcome, .. }) = answer else { return Ok(Status::Unknown) };
@@ -72,8 +53,4 @@ impl Boundary {
             books.settle(lineage, &key, outcome, Witness::Provider).map(|()| lineage.status())
         })
     }
-}
-
-fn unanswered(lineage: LineageId) -> impl Fn(BoxError) -> Error {
-    move |cause| Error::Provider { lineage, cause }
 }

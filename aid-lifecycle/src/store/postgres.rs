@@ -45,6 +45,11 @@ impl PostgresStore {
         let patience = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(30));
         config.connect_timeout(patience);
         config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(patience));
+        // The system's first probe would come after two hours.
+        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
+            config.keepalives_idle(patience / 3);
+        }
+        config.keepalives_interval(config.get_keepalives_interval().unwrap_or(patience / 6));
         Self::with_connector(move || config.connect(NoTls))
     }
 
