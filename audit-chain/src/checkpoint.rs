@@ -91,6 +91,29 @@ impl Checkpoint {
         Ok(Self(Signed { version: VERSION, checkpoint, signature }))
     }
 
+    /// The last checkpoint in a store, if it has one.
+    pub fn last_in(store: &dyn Store) -> Result<Option<Self>, Error> {
+        if store.read(CHECKPOINTS, 0, 1)?.is_empty() {
+            return Ok(None);
+        }
+        store.heads()?.get(CHECKPOINTS).map(|&head| Self::load(store, head)).transpose()
+    }
+
+    /// Checks that each chain still has the entry that was signed as its head, or has been pruned past it. It reads one
+    /// entry of each chain, so it is quick enough for every start. [`Verifier`](crate::Verifier) reads them all.
+    pub fn check_heads(&self, store: &dyn Store) -> Result<(), Error> {
+        for (chain, signed) in self.heads().filter(|(_, head)| head.seq() > 0) {
+            let fault = match store.read(chain, signed.seq() - 1, 1)?.first() {
+                Some(found) if found.head() == signed => continue,
+                Some(found) if found.head().seq() == signed.seq() => Fault::Rewritten,
+                Some(found) if found.open().is_ok_and(|entry| entry.is_snapshot()) => continue,
+                _ => Fault::Missing,
+            };
+            return Err(fault.at(chain, signed.seq()).into());
+        }
+        Ok(())
+    }
+
     /// The checkpoint that a store keeps at `head` of its chain of checkpoints.
     pub(crate) fn load(store: &dyn Store, head: Head) -> Result<Self, Error> {
         let frame = store.read(CHECKPOINTS, head.seq().saturating_sub(1), 1)?.pop().ok_or(Fault::Missing);

@@ -137,6 +137,13 @@ impl Entry {
         Ok(Frame::new(self.head(), body))
     }
 
+    /// Reads one line of an export, and checks its content against its hash.
+    pub fn from_line(line: &str) -> Result<Self, Error> {
+        let entry: Self = crate::lines::parse(line.as_bytes())?;
+        entry.to_frame()?.check_hash().map_err(|fault| fault.at(&entry.chain, entry.seq))?;
+        Ok(entry)
+    }
+
     /// Checks that this entry may come next in `chain`. Only a snapshot may follow a gap, which pruning leaves.
     pub(crate) fn check_follows(&self, chain: &str, head: Head) -> Result<(), Fault> {
         match self.seq.checked_sub(head.seq()) {

@@ -56,6 +56,11 @@ pub(crate) struct Signature(#[serde(with = "crate::text::base64_bytes")] Vec<u8>
 pub struct Did([u8; 32]);
 
 impl Did {
+    /// The key itself.
+    pub fn to_bytes(self) -> [u8; 32] {
+        self.0
+    }
+
     pub(crate) fn verify(self, message: &[u8], signature: &Signature) -> Result<(), Fault> {
         VerifyingKey::from_bytes(&self.0)
             .and_then(|key| key.verify_strict(message, &signature.0.as_slice().try_into()?))

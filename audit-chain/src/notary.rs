@@ -74,7 +74,16 @@ impl Notary {
 
     /// Writes the journal as JSON Lines, chain by chain, and then a new checkpoint. It verifies what it writes.
     pub fn export(&self, output: impl Write, now: SystemTime) -> Result<Checkpoint, Error> {
-        let checkpoint = self.checkpoint(now)?;
+        self.export_up_to(self.checkpoint(now)?, output)
+    }
+
+    /// Like [`export`](Self::export), for a store that cannot be written: the checkpoint is only in the output.
+    pub fn export_read_only(&self, output: impl Write, now: SystemTime) -> Result<Checkpoint, Error> {
+        let Draft { handovers, spans, .. } = self.draft()?;
+        self.export_up_to(Checkpoint::sign(&self.key, now, handovers, spans)?, output)
+    }
+
+    fn export_up_to(&self, checkpoint: Checkpoint, output: impl Write) -> Result<Checkpoint, Error> {
         let mut output = BufWriter::new(output);
         let mut walk = Walk::new(None);
         for (chain, span) in checkpoint.spans() {

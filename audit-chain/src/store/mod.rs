@@ -84,6 +84,12 @@ pub trait Store: Debug + Send + Sync {
 
     /// Does any upkeep of `chain` that appends have put off. A store must not rely on being asked to.
     fn tidy(&self, _chain: &str) {}
+
+    /// Makes all that was acknowledged so far survive a power loss, whatever the store's [`Durability`]. Of the stores
+    /// here only SQLite's does anything: open the others with [`Durability::PowerLoss`] where that matters.
+    fn sync(&self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Keeps raw values that must last but must not enter the journal, where they could never be erased.

@@ -73,6 +73,11 @@ impl PostgresStore {
         let mut config: Config = parameters.parse().map_err(describe)?;
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(NETWORK_TIMEOUT));
         config.tcp_user_timeout(config.get_tcp_user_timeout().copied().unwrap_or(NETWORK_TIMEOUT));
+        // The system's first probe would come after two hours.
+        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
+            config.keepalives_idle(NETWORK_TIMEOUT / 3);
+        }
+        config.keepalives_interval(config.get_keepalives_interval().unwrap_or(NETWORK_TIMEOUT / 6));
         Self::with_connector(move || config.connect(NoTls), durability)
     }
 

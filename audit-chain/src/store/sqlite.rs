@@ -1,5 +1,6 @@
 use std::{
     collections::BTreeMap,
+    fs::File,
     io::ErrorKind,
     path::{Path, PathBuf},
     thread,
@@ -7,7 +8,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Transaction, TransactionBehavior};
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Transaction, TransactionBehavior,
+};
 
 use super::{
     batch::{Append, Batcher},
@@ -37,21 +40,37 @@ pub struct SqliteStore {
     path: PathBuf,
     database: Mutex<Database>,
     batcher: Batcher,
+    durability: Durability,
+    is_read_only: bool,
 }
 
 impl SqliteStore {
-    /// Opens the database at `path`, and creates it, for its owner only, if it is missing.
+    /// Opens the database at `path`, and creates it, for its owner only, if it is missing. One that cannot be written,
+    /// as on a read-only mount, is opened for reading.
     pub fn open(path: impl AsRef<Path>, durability: Durability) -> Result<Self, Error> {
         let path = std::path::absolute(&path).map_err(at(path.as_ref()))?;
         match private_file().create_new(true).open(&path) {
             Err(cause) if cause.kind() != ErrorKind::AlreadyExists => return Err(at(&path)(cause)),
             _ => {}
         }
-        let connection = Connection::open(&path).map_err(Error::store)?;
+        let (opened, is_read_only) = match open_for_writing(&path, durability) {
+            Err(error)
+                if matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) =>
+            {
+                (open_for_reading(&path), true)
+            }
+            opened => (opened, false),
+        };
+        let (connection, version) =
+            opened.map_err(|cause| Error::store(format!("{}: {cause}", path.display())))?;
+        check_version(version)?;
         let database = Mutex::new(Database { connection, starts: Default::default() });
-        let store = Self { path, database, batcher: Batcher::default() };
-        check_version(store.with(|database| set_up(&mut database.connection, durability))?)?;
-        Ok(store)
+        Ok(Self { path, database, batcher: Batcher::default(), durability, is_read_only })
+    }
+
+    /// Whether it could be opened only for reading. Each write then fails.
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Database) -> rusqlite::Result<T>) -> Result<T, Error> {
@@ -75,8 +94,11 @@ impl SqliteStore {
     }
 }
 
-/// Returns the version of the database's format.
-fn set_up(connection: &mut Connection, durability: Durability) -> rusqlite::Result<u32> {
+const FORMAT: &str = "SELECT version FROM audit_format";
+
+/// Also returns the version of the database's format.
+fn open_for_writing(path: &Path, durability: Durability) -> rusqlite::Result<(Connection, u32)> {
+    let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     // SQLite does not wait when two processes switch a new database to WAL at once.
     let mut tries = 1..100;
@@ -94,12 +116,33 @@ fn set_up(connection: &mut Connection, durability: Durability) -> rusqlite::Resu
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
     let transaction = connection.transaction()?;
     transaction.execute_batch(SCHEMA)?;
-    let version = transaction.query_one("SELECT version FROM audit_format", [], |row| row.get(0))?;
+    let version = transaction.query_one(FORMAT, [], |row| row.get(0))?;
     // A database of another version is left as it was found.
-    if check_version(version).is_ok() {
-        transaction.commit()?;
-    }
-    Ok(version)
+    if check_version(version).is_ok() { transaction.commit() } else { transaction.rollback() }?;
+    Ok((connection, version))
+}
+
+/// A reader of a database in WAL mode needs the log and its index beside it, and cannot make them here.
+fn open_for_reading(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let (parameters, locking) = match ["-wal", "-shm"].map(|suffix| beside(path, suffix).exists()) {
+        [true, true] => ("", "NORMAL"),
+        // An exclusive reader keeps the index in memory, but the system gives it no lock on a read-only file.
+        [true, false] => ("?vfs=unix-none", "EXCLUSIVE"),
+        [false, _] => ("?immutable=1", "NORMAL"),
+    };
+    let escaped: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{escaped}{parameters}"), flags)?;
+    connection.pragma_update(None, "locking_mode", locking)?;
+    let version = connection.query_one(FORMAT, [], |row| row.get(0))?;
+    Ok((connection, version))
+}
+
+fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 /// One statement compares and appends. If the head has moved or the premise has failed, the hash is null, so the row
@@ -237,6 +280,15 @@ impl Store for SqliteStore {
             }
             transaction.commit()
         })
+    }
+
+    /// Each commit is in the write-ahead log until SQLite has synced it into the database.
+    fn sync(&self) -> Result<(), Error> {
+        if self.durability == Durability::PowerLoss {
+            return Ok(());
+        }
+        let log = beside(&self.path, "-wal");
+        File::options().write(true).open(&log).and_then(|log| log.sync_data()).map_err(at(&log))
     }
 }
 
