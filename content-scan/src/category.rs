@@ -68,6 +68,7 @@ categories! {
         PRIVATE_KEY = "private-key",
         AWS_KEY_ID = "aws-key-id",
         AWS_SECRET_KEY = "aws-secret-key",
+        BEDROCK_KEY = "bedrock-key",
         GITHUB_TOKEN = "github-token",
         GITLAB_TOKEN = "gitlab-token",
         ANTHROPIC_KEY = "anthropic-key",

@@ -71,20 +71,25 @@ impl<'s> Pass<'s> {
         let slice = |span| text.get(span).unwrap_or_default();
         let (mut output, mut copied) = (String::new(), 0);
         for finding in self.scanner.find(text, key)? {
-            let action = finding.categories().map(|c| self.scanner.action(c)).fold(Action::Pass, Ord::max);
-            if action != Action::Pass {
-                let replacement = match (action, &self.scanner.aliaser) {
-                    (Action::Pseudonymize, Some(aliaser)) => {
-                        aliaser.alias(finding.category(), slice(finding.span()))
-                    }
-                    _ => format!("[REDACTED:{}]", finding.category()),
-                };
-                output.extend([slice(copied..finding.span.start), &replacement]);
-                copied = finding.span.end;
+            let span = finding.span();
+            if let Some(replacement) = self.act_on(finding, slice(span.clone())) {
+                output.extend([slice(copied..span.start), &replacement]);
+                copied = span.end;
             }
-            self.findings.push((action, finding));
         }
         Ok(if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(output + slice(copied..text.len())) })
+    }
+
+    /// Notes a finding, and returns what takes the place of its `value`, unless that passes.
+    pub(crate) fn act_on(&mut self, finding: Finding, value: &str) -> Option<String> {
+        let action = finding.categories().map(|c| self.scanner.action(c)).fold(Action::Pass, Ord::max);
+        let replacement = match (action, &self.scanner.aliaser) {
+            (Action::Pass, _) => None,
+            (Action::Pseudonymize, Some(aliaser)) => Some(aliaser.alias(finding.category(), value)),
+            _ => Some(format!("[REDACTED:{}]", finding.category())),
+        };
+        self.findings.push((action, finding));
+        replacement
     }
 
     fn keep_unseen(&mut self, earlier: Self) {

@@ -9,6 +9,7 @@ mod finding;
 mod json;
 mod patterns;
 mod scanner;
+mod seams;
 pub mod tools;
 mod unicode;
 

@@ -193,6 +193,15 @@ impl Scanner {
     }
 
     pub(crate) fn search(&self, text: &str, key: &str) -> Result<Vec<Finding>, ScanError> {
+        self.search_with(&self.detectors, text, key)
+    }
+
+    pub(crate) fn search_with(
+        &self,
+        detectors: &[Arc<dyn Detector>],
+        text: &str,
+        key: &str,
+    ) -> Result<Vec<Finding>, ScanError> {
         let wanted = |category: &Category, value: &[u8]| {
             self.action(category) != Action::Ignore
                 && !self.shared.allow.contains(value)
@@ -201,7 +210,7 @@ impl Scanner {
         let wants_personal = self.wants_personal();
         let search = patterns::Search { custom: &self.shared.custom, wants_personal, wanted: &wanted };
         let mut findings = search.run(text.as_bytes(), key.as_bytes());
-        for detector in &self.detectors {
+        for detector in detectors {
             let found = consult(detector.as_ref(), text)
                 .map_err(|source| ScanError::Detector { name: detector.name().to_owned(), source })?;
             let value = |span: Range<usize>| text.as_bytes().get(span).unwrap_or_default();

@@ -38,8 +38,8 @@ pub(crate) fn untag(c: char) -> Option<u8> {
 /// The ASCII character that the non-ASCII `c` passes for.
 pub(crate) fn look_alike(c: char) -> Option<u8> {
     match c {
-        '\u{A0}' | '\u{2000}'..='\u{200A}' | '\u{202F}' => Some(b' '),
-        '\u{2010}'..='\u{2013}' | '\u{2212}' => Some(b'-'),
+        _ if c.is_whitespace() && !matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}') => Some(b' '),
+        '\u{2010}'..='\u{2013}' | '\u{2212}' | '\u{30FC}' => Some(b'-'),
         // Styled forms: letterlike, circled, full-width and mathematical.
         '\u{2024}'
         | '\u{2100}'..='\u{217F}'

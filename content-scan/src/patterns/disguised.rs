@@ -1,4 +1,4 @@
-//! Looks behind percent-encoding, `\u` escapes, look-alike characters and invisible ones.
+//! Looks behind percent-encoding, `\u` escapes, look-alike characters, invisible ones and a terminal's colours.
 //!
 //! Only the text around a disguise is rewritten and scanned again, so that prose in other scripts stays cheap.
 
@@ -85,6 +85,9 @@ fn units(text: Text<'_>, window: Range<usize>) -> impl Iterator<Item = (Range<us
 
 /// The width of the disguise at `at`, if there is one, and the byte that it stands for, if any.
 fn unmask(text: Text<'_>, at: usize) -> Option<(usize, Option<u8>)> {
+    if let Some(end) = terminal_sequence_end(text, at) {
+        return Some((end - at, None));
+    }
     let hex = |span: Range<usize>| {
         span.map(|at| text.at(at))
             .try_fold(0, |sum, digit| digit.is_ascii_hexdigit().then(|| sum << 4 | u32::from(nibble(digit))))
@@ -103,6 +106,17 @@ fn unmask(text: Text<'_>, at: usize) -> Option<(usize, Option<u8>)> {
     } else {
         unicode::look_alike(c).map(|ascii| (width, Some(ascii)))
     }
+}
+
+/// The end of a sequence at `at` that sets a colour or the like, such as `ESC [ 01;31 m`.
+fn terminal_sequence_end(text: Text<'_>, at: usize) -> Option<usize> {
+    const ESCAPES: [&[u8]; 7] = [b"\x1b", br"\u001b", br"\u001B", br"\x1b", br"\x1B", br"\033", br"\e"];
+    if !matches!(text.at(at), 0x1b | b'\\') {
+        return None;
+    }
+    let opening = at + ESCAPES.iter().find(|escape| text.from(at).starts_with(escape))?.len();
+    let last = text.run_end(opening + 1, MARGIN, |byte| matches!(byte, b'0'..=b'?'));
+    (matches!(text.at(opening), b'[' | b'(') && text.at(last).is_ascii_alphabetic()).then_some(last + 1)
 }
 
 /// The non-ASCII character that starts at `at`.

@@ -60,6 +60,9 @@ const SHAPES: &[(Clue, Shape)] = &[
     (Clue::Armor, Shape::Word("-begin")),
     (Clue::Disguise, Shape::Steps(&[|byte| byte == b'%', HEX, HEX])),
     (Clue::Disguise, Shape::Word("\\u")),
+    (Clue::Disguise, Shape::Word("\x1b")),
+    // The same byte, spelt out.
+    (Clue::Disguise, Shape::Steps(&[|byte| byte == b'\\', |byte| matches!(byte, b'e' | b'x' | b'0')])),
     (Clue::Disguise, Shape::Steps(&[ALNUM, |byte| LEAD_OF_TWO(byte) || LEAD_OF_THREE(byte) || byte == 0xE3])),
     (Clue::Disguise, Shape::Steps(&[LEAD_OF_TWO, TRAIL, ALNUM])),
     (Clue::Disguise, Shape::Steps(&[LEAD_OF_THREE, TRAIL, TRAIL, ALNUM])),

@@ -17,9 +17,14 @@ use crate::Category;
 /// Lengths are lower bounds, since providers lengthen their tokens. No pattern can fail after an unbounded
 /// part, which would make the search quadratic.
 const FORMATS: &[(Category, &str)] = &[
-    (Category::AWS_KEY_ID, r"(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}\b"),
+    (Category::AWS_KEY_ID, r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b"),
+    // The base64 of `BedrockAPIKey-`, and of the service's host.
+    (Category::BEDROCK_KEY, r"(?:ABSKQmVkcm9ja0FQSUtleS|bedrock-api-key-YmVkcm9jay5h)[A-Za-z0-9+/]{40,}"),
     (Category::GITHUB_TOKEN, r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{36,}"),
-    (Category::GITLAB_TOKEN, r"gl(?:pat|dt|rt|ptt|cbt|oas)-[\w-]{20,}(?:\.[a-z0-9]{2}\.[a-z0-9]{9})?"),
+    (
+        Category::GITLAB_TOKEN,
+        r"gl(?:pat|dt|rtr?|ptt|cbt|oas|agent|soat|imt|ft|ffct|wt)-[\w-]{20,}(?:\.[a-z0-9]{2}\.[a-z0-9]{9})?",
+    ),
     (Category::ANTHROPIC_KEY, r"sk-ant-[\w-]{20,}"),
     (Category::OPENAI_KEY, r"sk-(?:proj|svcacct|admin)-[\w-]{20,}|sk-[A-Za-z0-9]{20}[\w-]*"),
     (Category::STRIPE_KEY, r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/]{24,}"),

@@ -111,3 +111,38 @@ proptest! {
         prop_assert!(!filtered(&Scanner::default(), &text).contains(&token[4..12]));
     }
 }
+
+#[test]
+fn a_token_is_found_through_a_terminals_colours() {
+    let token = github_token();
+    let (start, rest) = token.split_at(4);
+    for escape in ["\x1b", r"\u001b", r"\x1b", r"\033", r"\e"] {
+        assert_finds("github-token", &"a.txt: ^[32m{}^[0m".replace('^', escape), &token);
+        // As `grep --color ghp_` prints it.
+        let matched = format!("{start}^[m^[K{rest}").replace('^', escape);
+        assert_finds("github-token", &"^[01;31m^[K{}^(B".replace('^', escape), &matched);
+    }
+    assert_clean(&["\x1b[32mok\x1b[0m \x1b[ \x1b"]);
+}
+
+#[test]
+fn a_card_number_is_found_whatever_space_groups_it() {
+    for space in ["\u{3000}", "\u{205F}", "\u{A0}", "\u{30FC}"] {
+        let card = ["4111", "1111", "1111", "1111"].join(space);
+        assert_finds("card", "番号は{}です", &card);
+        assert_finds("card", "番号は{}です", &vec![shifted("4242", 0xFEE0); 4].join(space));
+    }
+}
+
+#[test]
+fn a_token_that_is_split_between_pieces_is_redacted_in_all_of_them() {
+    let (scanner, token) = (Scanner::default(), github_token());
+    for cut in 1..token.len() - 1 {
+        let (first, last) = (format!("key: {}", &token[..cut]), format!("{}; done", &token[cut + 1..]));
+        let filtered = scanner.filter_seams(&[&first, "", &token[cut..=cut], &last]).unwrap();
+        assert!(filtered.summary().has(Class::Secret));
+        assert_eq!(filtered.into_content().unwrap(), ["key: [REDACTED:github-token]", "", "", "; done"]);
+    }
+    let whole = [token.as_str(), " and more"];
+    assert_eq!(scanner.filter_seams(&whole).unwrap().into_content().unwrap(), whole);
+}

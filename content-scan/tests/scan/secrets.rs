@@ -8,6 +8,14 @@ fn every_token_format_is_found_whole() {
     let header = BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"HS256"}"#);
     let tokens = [
         ("aws-key-id", format!("AKIA{}", random(16).to_uppercase())),
+        ("aws-key-id", format!("ACCA{}", random(16).to_uppercase())),
+        ("bedrock-key", format!("ABSK{}", BASE64_STANDARD.encode(format!("BedrockAPIKey-{}", random(82))))),
+        (
+            "bedrock-key",
+            format!("bedrock-api-key-{}", BASE64_STANDARD.encode(format!("bedrock.a{}", random(90)))),
+        ),
+        ("gitlab-token", format!("glagent-{}", random(50))),
+        ("gitlab-token", format!("glsoat-{}", random(20))),
         ("github-token", github_token()),
         ("github-token", format!("github_pat_{}_{}", random(22), random(59))),
         ("gitlab-token", format!("glpat-{}", random(20))),
