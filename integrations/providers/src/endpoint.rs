@@ -1,4 +1,4 @@
-use std::{fmt, thread, time::Duration};
+use std::{fmt, str::FromStr, thread, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -12,7 +12,11 @@ use crate::Error;
 
 /// `ureq` adds the timeout to the time, which would overflow.
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(24);
-const LONGEST_PAUSE_SECONDS: u64 = 2;
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// For a service that asks for a retry, and does not say when.
+const USUAL_PAUSE: Duration = Duration::from_millis(500);
+
+const SHOULD_RETRY: &str = "Stripe-Should-Retry";
 
 /// Where a service is, and the credential for it. There is no default: nothing reaches a live service unasked.
 #[derive(Clone)]
@@ -21,6 +25,8 @@ pub struct Endpoint {
     pub(crate) account: String,
     api_key: String,
     timeout: Duration,
+    /// A header that each request has.
+    pub(crate) version: Option<(&'static str, String)>,
     agent: Agent,
 }
 
@@ -29,6 +35,8 @@ pub(crate) struct Reply {
     pub(crate) status: u16,
     /// The service took it from its store of idempotency keys.
     pub(crate) replayed: bool,
+    /// The service expects another answer to the same request.
+    is_transient: bool,
     pub(crate) body: Value,
 }
 
@@ -58,7 +66,7 @@ impl Endpoint {
             .http_status_as_error(false)
             .max_redirects(0);
         let (timeout, agent) = (Duration::from_secs(30), config.build().into());
-        Ok(Self { base, account: account.into(), api_key, timeout, agent })
+        Ok(Self { base, account: account.into(), api_key, timeout, version: None, agent })
     }
 
     /// How long to wait for each HTTP request, in place of 30 seconds. At most a day.
@@ -92,16 +100,22 @@ impl Endpoint {
         })
     }
 
-    /// Waits out a rate limit once. A recovery makes more requests in a row than Resend allows in a second.
+    /// Tries once more where the service asks for it. A recovery makes more requests in a row than Resend allows in
+    /// a second.
     fn exchange(&self, send: impl Fn() -> Result<Response<Body>, Error>) -> Result<Reply, Error> {
         let response = send()?;
-        let pause = response.headers().get("Retry-After").and_then(|value| value.to_str().ok()?.parse().ok());
-        match (response.status().as_u16(), pause) {
-            (429, Some(seconds @ ..=LONGEST_PAUSE_SECONDS)) => {
-                thread::sleep(Duration::from_secs(seconds));
+        let stated = header(&response, "Retry-After").map(Duration::from_secs);
+        let pause = match header(&response, SHOULD_RETRY) {
+            Some(true) => Some(stated.unwrap_or(USUAL_PAUSE)),
+            None if response.status() == 429 => stated,
+            _ => None,
+        };
+        match pause.filter(|pause| *pause <= LONGEST_PAUSE && !response.status().is_success()) {
+            Some(pause) => {
+                thread::sleep(pause);
                 self.read(send()?)
             }
-            _ => self.read(response),
+            None => self.read(response),
         }
     }
 
@@ -116,12 +130,15 @@ impl Endpoint {
     fn prepare<B>(&self, request: ureq::RequestBuilder<B>) -> Result<ureq::RequestBuilder<B>, Error> {
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", self.api_key)).map_err(lost)?;
         bearer.set_sensitive(true);
+        let request =
+            self.version.iter().fold(request, |request, (name, value)| request.header(*name, value));
         Ok(request.header("Authorization", bearer).config().timeout_global(Some(self.timeout)).build())
     }
 
     fn read(&self, mut response: Response<Body>) -> Result<Reply, Error> {
         let status = response.status().as_u16();
-        let replayed = response.headers().get("Idempotent-Replayed").is_some_and(|value| value == "true");
+        let replayed = header(&response, "Idempotent-Replayed") == Some(true);
+        let is_transient = header(&response, SHOULD_RETRY) == Some(true);
         let text = response.body_mut().read_to_string().map_err(lost)?;
         let body = if response.status().is_success() {
             serde_json::from_str(&text)?
@@ -129,8 +146,12 @@ impl Endpoint {
             // Errors reach the agent, so they must not echo the key. A gateway's may not be JSON.
             serde_json::from_str(&text.replace(&self.api_key, "[API key]")).unwrap_or_default()
         };
-        Ok(Reply { status, replayed, body })
+        Ok(Reply { status, replayed, is_transient, body })
     }
+}
+
+fn header<T: FromStr>(response: &Response<Body>, name: &str) -> Option<T> {
+    response.headers().get(name)?.to_str().ok()?.parse().ok()
 }
 
 fn lost(cause: impl Into<aid_lifecycle::BoxError>) -> Error {
@@ -144,7 +165,7 @@ impl Reply {
 
     /// The service found fault with this copy of the request. That alone says nothing of other copies.
     pub(crate) fn is_rejection(&self) -> bool {
-        matches!(self.status, 400 | 402 | 403 | 404 | 422) && !self.key_is_taken()
+        matches!(self.status, 400 | 402 | 403 | 404 | 422) && !self.key_is_taken() && !self.is_transient
     }
 
     /// The idempotency key was first used with another body.
@@ -165,7 +186,7 @@ impl Reply {
         if self.is_success() { Ok(T::deserialize(&self.body)?) } else { Err(self.error()) }
     }
 
-    fn text(&self, pointer: &str) -> Option<&str> {
+    pub(crate) fn text(&self, pointer: &str) -> Option<&str> {
         self.body.pointer(pointer)?.as_str()
     }
 }

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::{ATTEMPT, Endpoint, Error, KEY_LIFETIME, endpoint::Reply};
 
 const JSON: &str = "application/json";
+const TEST_SENDER: &str = "onboarding@resend.dev";
+const TEST_RECIPIENT: &str = "delivered@resend.dev";
 
 /// The listing shows no tags, so each likely email costs a request, and Resend's rate limit is low.
 const MOST_RETRIEVALS: usize = 5;
@@ -101,16 +103,20 @@ impl Resend {
         Ok(None)
     }
 
-    /// Spends the key on an email between Resend's own test addresses, so that the real one is refused as a changed
-    /// body. False if the real one got there first.
-    fn occupy(&self, key: &str) -> Result<bool, Error> {
-        let placeholder = json!({
-            "from": "onboarding@resend.dev",
-            "to": "delivered@resend.dev",
-            "subject": "Delivery fence",
-            "text": key,
-        });
-        let reply = self.send(key, &placeholder)?;
+    /// Spends the key on an email to Resend's own test address, so that the real one is refused as a changed body.
+    /// False if the real one got there first.
+    fn occupy(&self, key: &str, email: &Value) -> Result<bool, Error> {
+        let send_from = |sender: &Value| {
+            self.send(
+                key,
+                &json!({"from": sender, "to": TEST_RECIPIENT, "subject": "Delivery fence", "text": key}),
+            )
+        };
+        // An API key for one domain sends from no other. But the email's own sender may be what is wrong with it.
+        let mut reply = send_from(&TEST_SENDER.into())?;
+        if let Some(own) = email.get("from").filter(|_| reply.is_rejection()) {
+            reply = send_from(own)?;
+        }
         if reply.key_is_taken() { Ok(false) } else { reply.parse::<Email>().map(|_| true) }
     }
 
@@ -136,11 +142,12 @@ impl Provider for Resend {
 
     fn deliver(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
-        let reply = match tagged(delivery) {
-            Ok(email) => self.send(key, &email)?,
+        let email = match tagged(delivery) {
+            Ok(email) => email,
             Err(why) => return Ok(Attestation::declined(key, why)),
         };
-        if reply.is_rejection() && self.occupy(key).is_ok_and(|occupied| occupied) {
+        let reply = self.send(key, &email)?;
+        if reply.is_rejection() && self.occupy(key, &email).is_ok_and(|occupied| occupied) {
             return Ok(Attestation::declined(key, reply.message()));
         }
         Ok(reply.parse::<Email>()?.attest(key))
@@ -159,10 +166,11 @@ impl Provider for Resend {
 
     fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
         let key = delivery.idempotency_key();
-        if delivery.key_is_live() && self.occupy(key)? {
+        let email = tagged(delivery)?;
+        if delivery.key_is_live() && self.occupy(key, &email)? {
             return Ok(Attestation::new(key, Outcome::NoEffect));
         }
-        match self.find(key, &tagged(delivery)?)? {
+        match self.find(key, &email)? {
             Some(found) if found.is_scheduled() => Ok(self.cancel(&found)?.attest(key)),
             Some(found) => Ok(found.attest(key)),
             None if delivery.key_is_live() => {

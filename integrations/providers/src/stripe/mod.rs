@@ -12,6 +12,9 @@ use self::{
 };
 use crate::{Endpoint, Error, KEY_LIFETIME, endpoint::Reply};
 
+/// Without one, an upgrade of the account would change what requests and answers mean.
+const API_VERSION: &str = "2024-06-20";
+
 /// Of 100 objects each.
 const MOST_PAGES: usize = 20;
 
@@ -27,56 +30,57 @@ pub struct Stripe(Endpoint);
 
 enum Creation {
     Made(Object),
-    /// For this reason, and Stripe will turn down every later copy too.
+    /// For this reason. No earlier copy made the object, and Stripe will turn down every later one too.
     Declined(String),
 }
 
 enum Search {
     Found(Object),
     Absent,
+    /// Its customer, charge or intent does not exist.
+    NoOwner,
     GaveUp,
 }
 
 impl Stripe {
     /// Stripe at an endpoint. The live one is `https://api.stripe.com`.
     pub fn new(endpoint: Endpoint) -> Self {
-        Self(endpoint)
+        Self(endpoint).api_version(API_VERSION)
+    }
+
+    /// The `Stripe-Version` of each request, in place of `2024-06-20`. Change it only while no outcome is unknown.
+    #[must_use]
+    pub fn api_version(mut self, version: impl Into<String>) -> Self {
+        self.0.version = Some(("Stripe-Version", version.into()));
+        self
     }
 
     fn post(&self, path: &[&str], key: Option<&str>, form: &str) -> Result<Reply, Error> {
         self.0.post(path, key, "application/x-www-form-urlencoded", form)
     }
 
-    fn create(&self, order: &Order, key: &str) -> Result<Creation, Error> {
-        let reply = self.post_until_stored(order, key, &order.creation)?;
-        if reply.is_rejection() && (reply.replayed || self.occupy(order, key).is_ok_and(|occupied| occupied))
-        {
+    fn create(&self, order: &Order, delivery: &Delivery<'_>) -> Result<Creation, Error> {
+        let post = || self.post(&order.collection(), Some(delivery.idempotency_key()), &order.creation);
+        let mut reply = post()?;
+        // Stripe stores some rejections under the key and not others. Only a replay shows which kind this is.
+        if reply.is_rejection() && !reply.replayed {
+            reply = post()?;
+        }
+        if reply.is_rejection() && reply.replayed {
             return Ok(Creation::Declined(reply.message()));
         }
-        reply.parse().map(Creation::Made)
-    }
-
-    /// Stripe stores some rejections under the key and not others. Only a replay shows which kind this is.
-    fn post_until_stored(&self, order: &Order, key: &str, form: &str) -> Result<Reply, Error> {
-        let post = || self.post(&order.collection(), Some(key), form);
-        let reply = post()?;
-        if reply.is_rejection() && !reply.replayed { post() } else { Ok(reply) }
-    }
-
-    /// Spends the key on a request that fails, so that the real one is refused as changed parameters.
-    /// False if the real one got there first.
-    fn occupy(&self, order: &Order, key: &str) -> Result<bool, Error> {
-        match self.post_until_stored(order, key, order.placeholder())? {
-            reply if reply.key_is_taken() => Ok(false),
-            reply if reply.replayed => Ok(true),
-            reply if reply.is_rejection() => {
-                Err(Error::Unfenced("Stripe did not keep the placeholder's key"))
-            }
-            reply => Err(reply.error()),
+        if !is_invalid(&reply) {
+            return reply.parse().map(Creation::Made);
+        }
+        // Parameters are validated before the key is looked up, so an earlier copy may have passed.
+        match self.find(order, delivery)? {
+            Search::Found(object) => Ok(Creation::Made(object)),
+            Search::Absent | Search::NoOwner => Ok(Creation::Declined(reply.message())),
+            Search::GaveUp => Err(reply.error()),
         }
     }
 
-    /// Visits the order's neighbours until `visit` picks one. Listings are current, unlike Stripe's search.
+    /// Visits the objects of the order's kind until `visit` picks one. Listings are current, unlike Stripe's search.
     fn scan(
         &self,
         order: &Order,
@@ -86,14 +90,10 @@ impl Stripe {
         let mut cursor: Option<String> = None;
         for _ in 0..MOST_PAGES {
             let mut query = [&[("limit", "100")], filter].concat();
-            query.extend(order.owner.as_ref().map(|(field, id)| (*field, id.as_str())));
             query.extend(cursor.as_deref().map(|id| ("starting_after", id)));
             let reply = self.0.get(&order.collection(), &query)?;
-            if reply.body.pointer("/error/code").is_some_and(|code| code == "resource_missing")
-                && cursor.is_none()
-            {
-                // Its owner may never have existed, or may have been deleted since.
-                return Ok(Search::GaveUp);
+            if reply.text("/error/code") == Some("resource_missing") && cursor.is_none() {
+                return Ok(Search::NoOwner);
             }
             let Page { data, has_more } = reply.parse()?;
             cursor = data.last().map(|last| last.id.clone());
@@ -107,9 +107,18 @@ impl Stripe {
     }
 
     fn find(&self, order: &Order, delivery: &Delivery<'_>) -> Result<Search, Error> {
+        let is_ours = |object: &Object| object.attempt() == delivery.idempotency_key();
+        if matches!(order.kind, Kind::Refund) {
+            return self.scan(order, order.owner().as_slice(), is_ours);
+        }
         let claimed = delivery.claimed().duration_since(UNIX_EPOCH).unwrap_or_default();
         let since = claimed.saturating_sub(CLOCK_SLACK).as_secs().to_string();
-        self.scan(order, &[("created[gte]", &since)], |object| object.attempt() == delivery.idempotency_key())
+        let recent = [("created[gte]", since.as_str())];
+        match self.scan(order, &[&recent, order.owner().as_slice()].concat(), is_ours)? {
+            // Unlike a charge, a customer can be deleted, and the intents stay.
+            Search::NoOwner => self.scan(order, &recent, is_ours),
+            search => Ok(search),
+        }
     }
 
     fn retrieve(&self, intent: &Object) -> Result<Object, Error> {
@@ -135,42 +144,54 @@ impl Stripe {
         if intent.is_processing() || intent.attest().is_ok() {
             return intent.attest();
         }
-        let why = match reply.status {
-            200 => format!("the payment stopped at `{}`", intent.status()),
+        let why = match (reply.status, intent.failure()) {
             _ if reply.is_rejection() => reply.message(),
+            (_, Some(failure)) => failure.into(),
+            (200, None) => format!("the payment stopped at `{}`", intent.status()),
             _ => return Err(reply.error()),
         };
-        let intent = self.cancel(&intent)?;
+        self.give_up(&intent, &why)
+    }
+
+    fn give_up(&self, intent: &Object, why: &str) -> Result<Attestation, Error> {
+        let intent = self.cancel(intent)?;
         if intent.is_void() { Ok(Attestation::declined(intent.attempt(), why)) } else { intent.attest() }
     }
 
-    fn fence_order(&self, order: &Order, delivery: &Delivery<'_>) -> Result<Attestation, Error> {
+    /// Only a canceled intent is sure never to be paid. Making one in order to cancel it moves no money.
+    fn fence_payment(&self, order: &Order, delivery: &Delivery<'_>) -> Result<Attestation, Error> {
         let key = delivery.idempotency_key();
-        let object = match self.find(order, delivery)? {
-            Search::Found(object) => object,
-            Search::GaveUp if !delivery.key_is_live() => {
+        let intent = match self.find(order, delivery)? {
+            Search::Found(intent) => intent,
+            // The same key gives every copy the same intent.
+            _ if delivery.key_is_live() => match self.create(order, delivery)? {
+                Creation::Made(intent) => intent,
+                Creation::Declined(why) => return Ok(Attestation::declined(key, why)),
+            },
+            // Nobody is sending any more, so an intent that turned up late would never be confirmed.
+            Search::Absent => return Ok(Attestation::new(key, Outcome::NoEffect)),
+            Search::NoOwner | Search::GaveUp => {
                 return Err(Error::Unfenced(
                     "its key may be forgotten, and Stripe's listing could not be read to the end",
                 ));
             }
-            _ if self.occupy(order, key)? => return Ok(Attestation::new(key, Outcome::NoEffect)),
-            _ => match (self.find(order, delivery)?, &order.kind) {
-                (Search::Found(object), _) => object,
-                // Replaying an intent's creation moves no money.
-                (_, Kind::Payment { .. }) => match self.create(order, key)? {
-                    Creation::Made(intent) => intent,
-                    Creation::Declined(why) => return Ok(Attestation::declined(key, why)),
-                },
-                (_, Kind::Refund) => {
-                    return Err(Error::Unfenced("Stripe has it; redeliver to get its answer"));
-                }
-            },
         };
-        match order.kind {
-            Kind::Payment { .. } => self.cancel(&object)?.attest(),
-            Kind::Refund => object.attest(),
+        self.cancel(&intent)?.attest()
+    }
+
+    fn fence_refund(&self, order: &Order, delivery: &Delivery<'_>) -> Result<Attestation, Error> {
+        match self.find(order, delivery)? {
+            Search::Found(refund) => refund.attest(),
+            _ => Err(Error::Unfenced("Stripe has no way to stop a refund before it arrives")),
         }
     }
+}
+
+/// Stripe itself found fault with the parameters, and not with the API key or its rights.
+fn is_invalid(reply: &Reply) -> bool {
+    reply.is_rejection()
+        && matches!(reply.status, 400 | 404)
+        && reply.text("/error/type") == Some("invalid_request_error")
 }
 
 impl Provider for Stripe {
@@ -191,7 +212,7 @@ impl Provider for Stripe {
             refunded = refunded.saturating_add(if refund.is_void() { 0 } else { refund.amount });
             false
         };
-        match self.scan(&order, &[], add)? {
+        match self.scan(&order, order.owner().as_slice(), add)? {
             Search::Absent => Ok(refunded.to_string()),
             _ => Err("the charge does not exist, or has too many refunds to add up".into()),
         }
@@ -203,7 +224,7 @@ impl Provider for Stripe {
             Ok(order) => order,
             Err(why) => return Ok(Attestation::declined(key, why)),
         };
-        Ok(match (self.create(&order, key)?, &order.kind) {
+        Ok(match (self.create(&order, delivery)?, &order.kind) {
             (Creation::Declined(why), _) => Attestation::declined(key, why),
             (Creation::Made(refund), Kind::Refund) => refund.attest()?,
             (Creation::Made(intent), Kind::Payment { confirmation }) => {
@@ -216,14 +237,22 @@ impl Provider for Stripe {
         let key = delivery.idempotency_key();
         Ok(match Order::new(delivery.request(), key) {
             Ok(order) => match self.find(&order, delivery)? {
-                Search::Found(object) => object.attest().ok(),
-                Search::Absent | Search::GaveUp => None,
+                Search::Found(object) => match object.failure() {
+                    // A bank debit fails days after it was confirmed.
+                    Some(why) => Some(self.give_up(&object, why)?),
+                    None => object.attest().ok(),
+                },
+                Search::Absent | Search::NoOwner | Search::GaveUp => None,
             },
             Err(why) => Some(Attestation::declined(key, why)),
         })
     }
 
     fn fence(&self, delivery: &Delivery<'_>) -> Result<Attestation, BoxError> {
-        Ok(self.fence_order(&Order::new(delivery.request(), delivery.idempotency_key())?, delivery)?)
+        let order = Order::new(delivery.request(), delivery.idempotency_key())?;
+        Ok(match order.kind {
+            Kind::Payment { .. } => self.fence_payment(&order, delivery)?,
+            Kind::Refund => self.fence_refund(&order, delivery)?,
+        })
     }
 }

@@ -15,6 +15,13 @@ pub(super) struct Object {
     currency: String,
     #[serde(skip_serializing)]
     metadata: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing)]
+    last_payment_error: Option<PaymentError>,
+}
+
+#[derive(Deserialize)]
+struct PaymentError {
+    message: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +42,12 @@ impl Object {
 
     pub(super) fn is_processing(&self) -> bool {
         self.status == "processing"
+    }
+
+    /// Why a confirmed payment failed. The intent then waits for another payment method.
+    pub(super) fn failure(&self) -> Option<&str> {
+        let error = self.last_payment_error.as_ref().filter(|_| self.status == "requires_payment_method")?;
+        Some(error.message.as_deref().unwrap_or("the payment failed"))
     }
 
     /// Its terminal outcome. A refund counts from when it exists, since nothing more is needed of us.

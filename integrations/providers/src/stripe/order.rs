@@ -14,8 +14,7 @@ pub(super) struct Order {
     pub(super) kind: Kind,
     /// The form that creates the object.
     pub(super) creation: String,
-    /// The field and id that narrow a listing to the object's neighbours.
-    pub(super) owner: Option<(&'static str, String)>,
+    owner: Option<(&'static str, String)>,
 }
 
 pub(super) enum Kind {
@@ -29,6 +28,7 @@ impl Order {
         let Value::Object(mut fields) = request.args().map_err(|error| error.to_string())? else {
             return Err("the arguments are not an object".into());
         };
+        check_amounts(&fields)?;
         fields.retain(|_, value| !value.is_null());
         let metadata = fields.entry("metadata").or_insert(json!({}));
         if metadata
@@ -53,20 +53,29 @@ impl Order {
         Ok(Self { kind, creation: form::encode(&fields)?, owner })
     }
 
+    /// The field and id that narrow a listing to the object's neighbours.
+    pub(super) fn owner(&self) -> Option<(&str, &str)> {
+        self.owner.as_ref().map(|(field, id)| (*field, id.as_str()))
+    }
+
     pub(super) fn collection(&self) -> [&'static str; 2] {
         match self.kind {
             Kind::Payment { .. } => ["v1", "payment_intents"],
             Kind::Refund => ["v1", "refunds"],
         }
     }
+}
 
-    /// A creation that names something that does not exist, and so can only fail.
-    pub(super) fn placeholder(&self) -> &'static str {
-        match self.kind {
-            Kind::Payment { .. } => "amount=100&currency=usd&customer=cus_aid_delivery_fence",
-            Kind::Refund => "amount=1&charge=ch_aid_delivery_fence",
+/// An empty value is left out of a form, and to Stripe a missing amount often means all that there is.
+fn check_amounts(fields: &Map<String, Value>) -> Result<(), String> {
+    for (name, value) in fields.iter().filter(|(name, _)| *name != "metadata") {
+        let is_whole = value.is_u64() || value.as_str().is_some_and(|text| text.parse::<u64>().is_ok());
+        if name == "amount" && !is_whole {
+            return Err("`amount` must be a whole number, or be left out".into());
         }
+        value.as_object().into_iter().try_for_each(check_amounts)?;
     }
+    Ok(())
 }
 
 fn payment(fields: &mut Map<String, Value>) -> Result<Kind, String> {

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) const API_KEY: &str = "sk_test_stand_in";
 
@@ -30,6 +30,20 @@ impl Answer {
     pub(crate) fn new(status: u16, body: Value) -> Self {
         Self { status, replayed: false, body }
     }
+}
+
+/// Stripe's answer to a parameter that names nothing.
+pub(crate) fn no_such(what: &str) -> Answer {
+    let message = format!("No such {what}");
+    Answer::new(
+        400,
+        json!({"error": {"type": "invalid_request_error", "code": "resource_missing", "message": message}}),
+    )
+}
+
+/// The only page of one of Stripe's listings.
+pub(crate) fn page(objects: &[Value]) -> Answer {
+    Answer::new(200, json!({"data": objects, "has_more": false}))
 }
 
 impl Call {
@@ -90,7 +104,11 @@ pub(crate) fn serve(handler: impl Fn(Call) -> Option<Answer> + Send + Sync + 'st
             let handler = handler.clone();
             thread::spawn(move || {
                 let Answer { status, replayed, body } = handler(Call::read(&stream)?)?;
-                let pause = if body["name"] == "rate_limit_exceeded" { "Retry-After: 0\r\n" } else { "" };
+                let pause = match (body["name"].as_str(), body["should_retry"].as_bool()) {
+                    (Some("rate_limit_exceeded"), _) => "Retry-After: 0\r\n".into(),
+                    (_, Some(should)) => format!("Retry-After: 0\r\nStripe-Should-Retry: {should}\r\n"),
+                    _ => String::new(),
+                };
                 let (body, length) = (body.to_string(), body.to_string().len());
                 let head = format!(
                     "{pause}Connection: close\r\nIdempotent-Replayed: {replayed}\r\nContent-Length: {length}"

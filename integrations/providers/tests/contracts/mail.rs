@@ -79,6 +79,16 @@ fn a_key_that_only_sends_recovers_by_replay() {
 }
 
 #[test]
+fn a_key_for_one_domain_fences_from_the_emails_own_sender() {
+    let (rig, room) = start();
+    room.one_domain.store(true, Ordering::SeqCst);
+    let Case { request, effects } = email(&room, json!({}));
+    let id = rig.lose(&request, "/emails", Fault::Delay);
+    assert_eq!(rig.boundary.fence(id).unwrap(), Status::Fenced);
+    assert_eq!((rig.proxy.release(), effects()), (vec![409], 0));
+}
+
+#[test]
 fn a_rejection_releases_only_behind_a_fence() {
     let (rig, room) = start();
     assert_eq!(

@@ -16,6 +16,8 @@ use crate::{
 pub(crate) struct Mailroom {
     pub(crate) keys: Keys,
     pub(crate) send_only: AtomicBool,
+    /// Whether the API key sends only from `example.com`.
+    pub(crate) one_domain: AtomicBool,
     pub(crate) emails: Mutex<Vec<Value>>,
 }
 
@@ -27,7 +29,12 @@ impl Mailroom {
     pub(crate) fn start() -> (Arc<Self>, u16) {
         let changed_body = error(409, "invalid_idempotent_request", "The key was used with another payload.");
         let keys = Keys::new(changed_body, |answer| answer.status == 200);
-        let room = Arc::new(Self { keys, send_only: false.into(), emails: Mutex::default() });
+        let room = Arc::new(Self {
+            keys,
+            send_only: false.into(),
+            one_domain: false.into(),
+            emails: Mutex::default(),
+        });
         (room.clone(), serve(move |call| Some(room.answer(&call))))
     }
 
@@ -46,6 +53,12 @@ impl Mailroom {
         }
         let path: Vec<_> = call.target.split('?').next().unwrap().split('/').skip(1).collect();
         match (call.method.as_str(), &path[..]) {
+            ("POST", ["emails"])
+                if self.one_domain.load(Ordering::SeqCst)
+                    && !call.body.contains(r#""from":"shop@example.com""#) =>
+            {
+                error(403, "validation_error", "This API key is not authorized to send from that domain.")
+            }
             ("POST", ["emails"]) => {
                 self.keys.answer(call, || self.send(serde_json::from_str(&call.body).unwrap()))
             }

@@ -23,7 +23,8 @@ fn start() -> (Rig, Arc<Keys>) {
     let keys = Arc::new(Keys::new(changed_body, |answer| answer.status != 400));
     let (layer, intents) = (keys.clone(), Mutex::new(Vec::<Value>::new()));
     let port = serve(move |call| {
-        if let Some((_, customer)) = call.target.split_once("&customer=") {
+        if call.target.contains("?limit=") {
+            let customer = call.target.split_once("&customer=").map_or("nobody", |(_, customer)| customer);
             let current = |intent: &Value| {
                 ask(
                     localstripe(),
@@ -127,9 +128,6 @@ fn slow_bank() -> Rig {
         Some(match call.target.as_str() {
             target if target.contains('?') => Answer::new(200, json!({"data": [intent], "has_more": true})),
             target if target.ends_with("/cancel") => Answer::new(400, json!({})),
-            _ if call.body.contains("fence") => {
-                Answer::new(400, json!({"error": {"type": "idempotency_error"}}))
-            }
             _ => Answer::new(200, intent),
         })
     });
@@ -145,6 +143,49 @@ fn a_processing_payment_and_an_endless_listing_keep_the_reservation() {
     rig.outlive_keys();
     assert!(cause(rig.boundary.fence(id)).ends_with("could not be read to the end"));
     assert_eq!(rig.spent(), 1);
+}
+
+#[test]
+fn a_bank_debit_that_fails_later_is_canceled_by_recovery() {
+    let intent = json!({"id": "pi_1", "object": "payment_intent", "status": "processing", "amount": 9, "currency": "eur"});
+    let intent = Arc::new(Mutex::new(intent));
+    let served = intent.clone();
+    let port = serve(move |call| {
+        let mut intent = served.lock();
+        if call.target.ends_with("/cancel") {
+            intent["status"] = "canceled".into();
+        }
+        Some(if call.target.contains('?') {
+            page(&[intent.clone()])
+        } else {
+            Answer::new(200, intent.clone())
+        })
+    });
+    let rig = Rig::new(port, Stripe::new);
+    cause(rig.run(&request("payment", json!({"payment_method": "pm_1"}))));
+    let id = rig.boundary.ledger().unsettled().unwrap()[0].id();
+    intent.lock()["metadata"] = json!({"aid_attempt": format!("{id}-1")});
+    assert_eq!(rig.boundary.recover(id).unwrap(), Status::Unknown);
+
+    intent.lock()["status"] = "requires_payment_method".into();
+    intent.lock()["last_payment_error"] = json!({"message": "The account is closed."});
+    assert_eq!(rig.boundary.recover(id).unwrap(), Status::Fenced);
+    assert_eq!(intent.lock()["status"], "canceled");
+}
+
+#[test]
+fn a_payment_for_a_customer_who_does_not_exist_is_released_though_stripe_stores_no_answer() {
+    let port = serve(|call| {
+        let names_the_customer = call.method == "POST" || call.target.contains("customer=");
+        Some(if names_the_customer { no_such("customer") } else { page(&[]) })
+    });
+    let (rig, payment) = (
+        Rig::new(port, Stripe::new),
+        request("payment", json!({"payment_method": "pm_1", "customer": "cus_1"})),
+    );
+    assert_eq!(rig.declined(&payment), "No such customer");
+    let id = rig.lose(&payment, "/payment_intents", Fault::DropResponse);
+    assert_eq!(rig.boundary.fence(id).unwrap(), Status::Fenced);
 }
 
 #[test]
@@ -182,6 +223,10 @@ fn bad_requests_are_never_sent() {
             "manual capture",
         ),
         ("refund", json!({"charge": "ch_1", "payment_intent": "pi_1"}), "exactly one"),
+        ("refund", json!({"charge": "ch_1", "amount": null}), "`amount` must be a whole number"),
+        ("refund", json!({"charge": "ch_1", "amount": []}), "`amount` must be a whole number"),
+        ("refund", json!({"charge": "ch_1", "amount": ""}), "`amount` must be a whole number"),
+        ("payment", json!({"payment_method": "pm_1", "transfer_data": {"amount": {}}}), "`amount` must be"),
         ("refund", json!({"charge": 1}), "`charge` is not an id"),
         ("refund", json!({"charge": "ch_1", "metadata": {"aid_attempt": "a"}}), "reserved"),
         ("refund", json!({"charge": "ch_1", "metadata[aid_attempt]": "a"}), "square bracket"),

@@ -1,7 +1,10 @@
 //! Refunds, against stripe-stateful-mock and its own idempotency keys.
 
+use std::sync::{Arc, OnceLock};
+
 use agent_authz_providers::Stripe;
 use aid_lifecycle::{Reason, Status};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{http::*, proxy::Fault, rig::*};
@@ -40,8 +43,15 @@ fn each_fault_ends_in_one_refund() {
 
 #[test]
 #[ignore = "needs stripe-stateful-mock: run under scripts/with-stand-ins"]
-fn a_fence_races_a_late_refund() {
-    rig().survives_races("/refunds", || refund_of(charge()));
+fn a_refund_that_is_on_its_way_is_never_called_fenced() {
+    let (rig, Case { request, effects }) = (rig(), refund_of(charge()));
+    let id = rig.lose(&request, "/refunds", Fault::Delay);
+    for _ in ["while its key is live", "and after that"] {
+        assert!(cause(rig.boundary.fence(id)).ends_with("no way to stop a refund before it arrives"));
+        rig.outlive_keys();
+    }
+    assert_eq!((rig.proxy.posts().len(), rig.proxy.release()), (1, vec![200]));
+    assert_eq!((&result(rig.boundary.fence(id))["amount"], effects()), (&json!(900), 1));
 }
 
 #[test]
@@ -83,7 +93,6 @@ fn a_rejection_releases_with_its_reason_even_if_first_lost() {
     assert!(rig.declined(&request("refund", json!({"charge": "ch_none"}))).contains("No such charge"));
 
     let id = rig.lose(&too_much, "/refunds", Fault::DropResponse);
-    assert!(cause(rig.boundary.fence(id)).ends_with("redeliver to get its answer"));
     assert_eq!(rig.boundary.redeliver(id).unwrap(), Status::Fenced);
 }
 
@@ -97,27 +106,49 @@ fn a_rejection_that_stripe_did_not_store_is_not_taken_for_the_outcome() {
     assert_eq!(effects(), 1);
 }
 
+/// Like the real one, this Stripe does not store a failed validation under its key.
+fn validating(listed: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Rig {
+    let port = serve(move |call| Some(if call.method == "GET" { listed(&call) } else { no_such("charge") }));
+    Rig::new(port, Stripe::new)
+}
+
 #[test]
-#[ignore = "needs localstripe: run under scripts/with-stand-ins"]
-fn a_service_that_ignores_keys_is_never_called_fenced() {
-    let port = stand_in("LOCALSTRIPE");
-    let intent = ask(
-        port,
-        "POST",
-        "/v1/payment_intents",
-        "amount=5000&currency=usd&payment_method=pm_card_visa&confirm=true",
-    );
-    // localstripe refuses the filter by date. Without it, it lists more, which is harmless.
-    let undated = |target: &str| {
-        target.split('&').filter(|pair| !pair.starts_with("created")).collect::<Vec<_>>().join("&")
-    };
-    let rig = Rig::new(
-        serve(move |call| Some(Call { target: undated(&call.target), ..call }.send(port))),
-        Stripe::new,
-    );
-    let refund = request("refund", json!({"payment_intent": intent["id"], "amount": 900}));
-    let id = rig.lose(&refund, "/refunds", Fault::Delay);
-    assert!(cause(rig.boundary.fence(id)).ends_with("Stripe did not keep the placeholder's key"));
-    assert_eq!(rig.proxy.release(), [200]);
-    assert_eq!(result(rig.boundary.recover(id))["amount"], 900);
+fn a_failed_validation_is_final_only_if_the_listing_shows_no_earlier_copy() {
+    let refund = request("refund", json!({"charge": "ch_1"}));
+    assert_eq!(validating(|_| no_such("charge")).declined(&refund), "No such charge");
+    assert_eq!(validating(|_| page(&[])).declined(&refund), "No such charge");
+    assert_eq!(cause(validating(|_| Answer::new(500, json!({}))).run(&refund)), "HTTP 500: no message");
+
+    let key = Arc::new(OnceLock::<String>::new());
+    let rig = validating({
+        let key = key.clone();
+        move |_| {
+            let metadata = json!({"aid_attempt": key.get()});
+            page(&[
+                json!({"id": "re_1", "object": "refund", "status": "succeeded", "amount": 9, "currency": "eur", "metadata": metadata}),
+            ])
+        }
+    });
+    let id = rig.lose(&refund, "/refunds", Fault::DropResponse);
+    key.set(format!("{id}-1")).unwrap();
+    assert_eq!(result(rig.boundary.redeliver(id))["id"], "re_1");
+}
+
+#[test]
+fn stripe_says_whether_to_retry_and_each_request_names_its_version() {
+    for (status, should_retry, posts) in [(409, true, 2), (400, true, 2), (429, false, 1)] {
+        let error = json!({"should_retry": should_retry, "error": {"type": "invalid_request_error", "message": "Busy"}});
+        let versions = Arc::new(Mutex::new(Vec::new()));
+        let seen = versions.clone();
+        let port = serve(move |call| {
+            seen.lock().push(call.header("stripe-version").map(String::from));
+            Some(Answer::new(status, error.clone()))
+        });
+        let rig = Rig::new(port, |_| Stripe::new(endpoint(port)));
+        assert_eq!(
+            cause(rig.run(&request("refund", json!({"charge": "ch_1"})))),
+            format!("HTTP {status}: Busy")
+        );
+        assert_eq!(*versions.lock(), vec![Some("2024-06-20".to_owned()); posts]);
+    }
 }

@@ -125,6 +125,7 @@ impl Rig {
 
     /// Every fault at one step, and every way to recover from it: one effect each.
     pub(crate) fn survives_each_fault(&self, path_end: &'static str, case: impl Fn() -> Case) {
+        let has_fence = path_end != "/refunds";
         for fault in
             [Fault::DropResponse, Fault::Mask(500), Fault::DropRequest, Fault::Delay, Fault::Refuse(409)]
         {
@@ -135,6 +136,10 @@ impl Rig {
                     if effects() == 1 { self.boundary.recover(id).unwrap() } else { Status::Fenced };
                 let status = match by_fence {
                     false => self.boundary.redeliver(id),
+                    true if !has_fence && effects() == 0 => {
+                        assert!(cause(self.boundary.fence(id)).starts_with("cannot fence"), "{fault:?}");
+                        self.boundary.redeliver(id)
+                    }
                     true => {
                         assert_eq!(self.boundary.fence(id).unwrap(), expected, "{fault:?}");
                         if expected == Status::Fenced { self.succeed(id, &request) } else { Ok(expected) }
