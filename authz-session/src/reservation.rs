@@ -1,8 +1,9 @@
 //! Quotas and at-most-once effects. The ledger and the journal cannot commit together, so the order is reserve,
 //! journal, claim.
 
-use aid_lifecycle::{self as ledger, Admission, Claim, Intent, Ledger, LineageId};
-use authz_policy::{Reason, eval::Budget};
+use aid_lifecycle::{self as ledger, Admission, Claim, Intent, Ledger, LineageId, Liveness};
+use authz_policy::{Reason, ReasonKind, Verdict, eval::Budget};
+use cap_pattern::Capability;
 use ifc_lattice::Label;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,13 @@ pub enum LedgerAnswer<T> {
     Granted(T),
     Done(StoredResult),
     Refused(Reason),
+    /// The same effect was sent, and nobody waits for its outcome any more.
+    TwinIsLost(Reason, LineageId),
+}
+
+/// The last reason of each journal entry that is about this effect.
+pub fn effect_reason(effect: LineageId) -> String {
+    format!("effect {effect}")
 }
 
 /// An at-most-once effect that has happened.
@@ -25,6 +33,10 @@ pub struct StoredResult {
     pub effect: LineageId,
     pub label: Label,
     pub parts: Vec<Part>,
+    /// If its call had other arguments than the retry, a sentence that says so.
+    pub difference: Option<String>,
+    /// Whether the retry's own session had the effect.
+    pub is_own: bool,
 }
 
 /// A reservation. Unless it is claimed, it is given back.
@@ -60,11 +72,11 @@ impl DetachedClaim {
 
 impl Environment {
     pub fn preview(&self, tool: &str, budget: &Budget) -> Result<LedgerAnswer<()>, Error> {
-        self.answer(tool, self.ledger.preview(self.intent(budget)?), |()| ())
+        self.answer(tool, budget, self.ledger.preview(self.intent(budget)?), |()| ())
     }
 
     pub fn reserve(&self, tool: &str, budget: &Budget) -> Result<LedgerAnswer<Reservation>, Error> {
-        self.answer(tool, self.ledger.reserve(self.intent(budget)?), |reservation| Reservation {
+        self.answer(tool, budget, self.ledger.reserve(self.intent(budget)?), |reservation| Reservation {
             ledger: self.ledger.clone(),
             lineage: reservation.lineage(),
             unclaimed: Some(reservation),
@@ -85,21 +97,45 @@ impl Environment {
     fn answer<T, U>(
         &self,
         tool: &str,
+        budget: &Budget,
         answer: Result<Admission<T>, ledger::Error>,
         hold: impl FnOnce(T) -> U,
     ) -> Result<LedgerAnswer<U>, Error> {
         Ok(match answer {
             Ok(Admission::Granted(granted)) => LedgerAnswer::Granted(hold(granted)),
-            Ok(Admission::Done(receipt)) => LedgerAnswer::Done(self.result_of(&receipt)?),
-            Err(ledger::Error::Refused(refusal)) => {
-                LedgerAnswer::Refused(self.policy.over_budget(tool, &refusal))
-            }
+            Ok(Admission::Done(receipt)) => LedgerAnswer::Done(self.result_of(&receipt, budget)?),
+            Err(ledger::Error::Refused(refusal)) => self.refusal(tool, &refusal)?,
             Err(error) => return Err(error.into()),
         })
     }
 
+    fn refusal<T>(&self, tool: &str, refusal: &ledger::Refusal) -> Result<LedgerAnswer<T>, Error> {
+        let (&ledger::Reason::OutcomeUnknown(twin) | &ledger::Reason::AlreadyReserved(twin)) =
+            refusal.reason()
+        else {
+            return Ok(LedgerAnswer::Refused(self.policy.over_budget(tool, refusal)));
+        };
+        let objection = match self.ledger.liveness(&self.ledger.lineage(twin)?) {
+            Liveness::Lost => {
+                return Ok(LedgerAnswer::TwinIsLost(self.policy.over_budget(tool, refusal), twin));
+            }
+            Liveness::Running => format!("the same effect is still running, as {twin}"),
+            Liveness::Recent => format!(
+                "the same effect is still running in another process, as {twin}, or that process has ended and its \
+                 outcome is unknown"
+            ),
+        };
+        let reason = Reason::new(Verdict::Deny, ReasonKind::Duplicate, Capability::tool(tool), objection);
+        Ok(LedgerAnswer::Refused(reason.advising("Wait for its result.")))
+    }
+
+    /// What a retry of the effect is to be shown.
+    pub fn keep_result(&self, effect: LineageId, label: &Label, parts: Vec<Part>) -> Result<(), Error> {
+        Ok(self.store.put(RESULTS, &effect.to_string(), &Parcel::pack(label, parts)?)?)
+    }
+
     /// The stored result or, if an operator settled the effect or the result was erased, what the ledger has.
-    fn result_of(&self, receipt: &ledger::Receipt) -> Result<StoredResult, Error> {
+    fn result_of(&self, receipt: &ledger::Receipt, budget: &Budget) -> Result<StoredResult, Error> {
         let stored = self
             .store
             .get(RESULTS, &receipt.lineage().to_string())?
@@ -108,7 +144,10 @@ impl Environment {
         let told = Some(receipt.result()).filter(|text| !text.is_empty()).unwrap_or("This was done earlier.");
         let (label, parts) = stored
             .map_or((Label::UNTRUSTED, vec![told.into()]), |parcel| (parcel.marks.into(), parcel.parts));
-        Ok(StoredResult { effect: receipt.lineage(), label, parts })
+        let earlier = self.ledger.lineage(receipt.lineage())?;
+        let difference = budget.difference_from(earlier.request());
+        let is_own = earlier.actor().session() == budget.session;
+        Ok(StoredResult { effect: receipt.lineage(), label, parts, difference, is_own })
     }
 }
 
@@ -117,9 +156,20 @@ impl Reservation {
         self.lineage
     }
 
-    pub fn claim(mut self) -> Result<Claimed, Error> {
+    /// The lineage, if it is of an at-most-once effect.
+    pub fn effect(&self) -> Option<LineageId> {
+        self.is_once.then_some(self.lineage)
+    }
+
+    /// The ledger's count of reservations, this one included.
+    pub fn serial(&self) -> u64 {
+        self.unclaimed.as_ref().map_or(0, ledger::Reservation::serial)
+    }
+
+    /// Recovery asks only the provider that has this `account`.
+    pub fn claim_for(mut self, account: Option<&str>) -> Result<Claimed, Error> {
         let reservation = self.unclaimed.take().ok_or(Error::Erased("the reservation"))?;
-        Ok(Claimed { claim: self.ledger.claim(reservation)?, is_once: self.is_once })
+        Ok(Claimed { claim: self.ledger.claim_for(reservation, account)?, is_once: self.is_once })
     }
 }
 
@@ -147,15 +197,11 @@ impl Claimed {
         self.is_once.then(|| self.claim.idempotency_key())
     }
 
-    /// The effect happened, and a retry is to be shown `parts`.
-    pub fn succeeded(self, environment: &Environment, label: &Label, parts: Vec<Part>) -> Result<(), Error> {
-        if self.is_once {
-            environment.store.put(
-                RESULTS,
-                &self.claim.lineage().to_string(),
-                &Parcel::pack(label, parts)?,
-            )?;
-        }
+    pub fn claim(&self) -> &Claim {
+        &self.claim
+    }
+
+    pub fn succeeded(self, environment: &Environment) -> Result<(), Error> {
         self.close(environment, ledger::Outcome::Done(String::new()))
     }
 
@@ -165,7 +211,18 @@ impl Claimed {
 
     /// A failure is no proof of no effect: quota stays spent, and an at-most-once effect stays unknown.
     pub fn left_in_doubt(self, environment: &Environment) -> Result<(), Error> {
-        if self.is_once { Ok(()) } else { self.close(environment, ledger::Outcome::Done(String::new())) }
+        if !self.is_once {
+            return self.succeeded(environment);
+        }
+        self.abandon(environment);
+        Ok(())
+    }
+
+    /// Leaves the outcome unknown, and tells other processes that nobody waits for it.
+    pub fn abandon(self, environment: &Environment) {
+        if let Err(error) = environment.ledger.abandon(self.claim) {
+            tracing::warn!(%error, "an effect of unknown outcome will pass for a running one for a while");
+        }
     }
 
     fn close(self, environment: &Environment, outcome: ledger::Outcome) -> Result<(), Error> {

@@ -9,7 +9,7 @@ use tool_effects::{ArgPath, Role, ToolSpec};
 
 use crate::{
     error::{Location, PolicyError},
-    syntax::{EffectKeys, Fields, Layers, Level, Once, Sharers, ToolEntry},
+    syntax::{Delivery, EffectKeys, Fields, Layers, Level, Once, Sharers, ToolEntry},
 };
 
 /// The built-in tool that stands for sending the context to a model. Its `endpoint` argument is a URL.
@@ -35,6 +35,8 @@ pub struct Tool {
     /// Whether its result names each file that it quotes.
     pub names_files: bool,
     pub once: Option<Once>,
+    pub delivery: Option<Delivery>,
+    pub keeps_relative_paths: bool,
     /// The top-level arguments that are recipients.
     pub recipient_arguments: Vec<String>,
     /// `None` leaves it to the `trusted` rules.
@@ -73,7 +75,7 @@ pub(super) fn tools(layers: &Layers) -> Result<Tools, PolicyError> {
     let mut tools = Tools::from_iter([(MODEL_TOOL.into(), model), (COMMAND_TOOL.into(), command)]);
     for layer in layers.iter() {
         for (name, entry) in &layer.file.tools {
-            tools.insert(name.clone(), Tool::new(entry, layer.location(entry))?);
+            tools.insert(name.clone(), Tool::new(name, entry, layer.location(entry))?);
         }
     }
     Ok(tools)
@@ -90,7 +92,7 @@ impl Tool {
         !matches!(self.forms.as_slice(), [only] if only.choices.is_empty())
     }
 
-    fn new(entry: &ToolEntry, location: Location) -> Result<Tool, PolicyError> {
+    fn new(name: &str, entry: &ToolEntry, location: Location) -> Result<Tool, PolicyError> {
         let mut spec = spec(entry.effect_keys(), &location)?;
         if entry.read_only == Some(true) {
             spec = spec.read_only();
@@ -121,6 +123,10 @@ impl Tool {
         if entry.once.0.as_ref().is_some_and(|once| once.scope != Sharers::Session && once.window.is_none()) {
             return Err(location.error("`once` needs a `window` if its scope is wider than the session"));
         }
+        if let Some(delivery) = &entry.delivery {
+            check_delivery(name, delivery, entry.once.0.as_ref())
+                .map_err(|mistake| location.error(mistake))?;
+        }
         Ok(Tool {
             forms: forms(&entry.effect_keys(), Form::default()),
             always: entry.effect_keys().effects.into(),
@@ -130,6 +136,8 @@ impl Tool {
             is_optional: entry.optional,
             names_files: entry.names_files,
             once: entry.once.0.clone(),
+            delivery: entry.delivery.clone(),
+            keeps_relative_paths: entry.keeps_relative_paths,
             recipient_arguments: with(Role::Recipients).map(ArgPath::to_string).collect(),
             returns: entry.returns.as_ref().map(|levels| returned(levels, &location)).transpose()?,
             withholds: entry.withhold,
@@ -167,6 +175,14 @@ impl Tool {
             spec,
         })
     }
+}
+
+fn check_delivery(tool: &str, delivery: &Delivery, once: Option<&Once>) -> Result<(), &'static str> {
+    let once = once.ok_or("`delivery` needs `once`")?;
+    if once.by.iter().any(|argument| Some(argument.root()) == delivery.key_argument.as_deref()) {
+        return Err("the `key_argument` is filled in after the check, so it cannot identify the effect");
+    }
+    delivery.mistake(tool).map_or(Ok(()), Err)
 }
 
 fn spec(keys: EffectKeys<'_>, location: &Location) -> Result<ToolSpec, PolicyError> {

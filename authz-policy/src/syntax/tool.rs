@@ -9,6 +9,7 @@ use tool_effects::{ActionClass, ArgPath};
 
 use super::{
     budget::{OnceForms, OnceKey},
+    delivery::Delivery,
     level::Level,
     shapes::List,
 };
@@ -103,6 +104,10 @@ with_effect_keys! {
         /// At most one effect for each distinct request: `true`, the arguments that identify it, or a table.
         #[schemars(with = "OnceForms")]
         pub(crate) once: OnceKey,
+        /// For a `once` tool: how its effect is sent, and how a lost one is found again.
+        pub(crate) delivery: Option<Delivery>,
+        /// Whether its paths are not this machine's, so that the gateway must pass them on as they were written.
+        pub(crate) keeps_relative_paths: bool,
         /// The result's labels. It is untrusted unless this says `trusted`.
         pub(crate) returns: Option<List<Level>>,
         /// Whether the result is kept from the model, behind a `var://` handle.

@@ -143,6 +143,9 @@ fn a_token_that_is_split_between_pieces_is_redacted_in_all_of_them() {
         assert!(filtered.summary().has(Class::Secret));
         assert_eq!(filtered.into_content().unwrap(), ["key: [REDACTED:github-token]", "", "", "; done"]);
     }
-    let whole = [token.as_str(), " and more"];
-    assert_eq!(scanner.filter_seams(&whole).unwrap().into_content().unwrap(), whole);
+    let filtered = |pieces: [&str; 2]| scanner.filter_seams(&pieces).unwrap().into_content().unwrap();
+    for list in [[&token, " and more"], ["ann@example.com", "bob@example.org"], ["41111111", "11111111"]] {
+        assert_eq!(filtered(list), list);
+    }
+    assert_eq!(filtered([&token, &token])[1], token);
 }
