@@ -4,8 +4,10 @@ mod approvals;
 mod asks;
 mod evaluate;
 mod journal;
+mod no_task;
 mod offers;
 mod prepare;
+mod recheck;
 mod reserve;
 mod waivers;
 
@@ -15,7 +17,6 @@ use cap_pattern::{Capability, Pattern};
 use fava_ir::Event;
 use ifc_lattice::Label;
 
-pub(crate) use self::asks::{answer, open_requests};
 use self::{
     approvals::{Consent, apply_approvals},
     evaluate::evaluate,
@@ -23,8 +24,13 @@ use self::{
     prepare::{PreparedCall, Purpose, prepare},
     reserve::{PendingDecision, PendingOutcome, preview, reserve},
 };
+pub(crate) use self::{
+    asks::{answer, open_requests},
+    recheck::{Baseline, Occasion, recheck},
+};
 use crate::{
-    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt, Seen, error::catching,
+    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt,
+    delivery::recover_twin, error::catching,
 };
 
 pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent<'_>>) -> Decision {
@@ -48,20 +54,29 @@ pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent
     decision
 }
 
-/// Decides and journals, and does both again if another process changed the session in between.
+/// Decides and journals, and does both again if another process changed the session in between. A retry of a lost
+/// effect first has it recovered.
 fn decide_on_record(
     call: &PreparedCall<'_>,
     consent: Option<&Consent<'_>>,
 ) -> Result<(PendingOutcome, Position), Error> {
     let mut transaction = call.authz.session.begin();
+    let mut has_recovered = false;
     loop {
-        let is_retry = transaction.has_lost_a_race();
+        let is_retry = transaction.has_lost_a_race() || has_recovered;
         let state = transaction.state()?;
         // A failure to decide is itself a decision, and is recorded as one.
         let mut decision = catching(|| decide(call, state, consent, is_retry))
             .unwrap_or_else(|error| PendingDecision::denial(error.into(), state));
+        if let Some(twin) = decision.lost_twin.filter(|_| !has_recovered) {
+            drop(transaction);
+            recover_twin(call.authz, twin)?;
+            (transaction, has_recovered) = (call.authz.session.begin(), true);
+            continue;
+        }
         decision.changes.extend(consent.and_then(|consent| consent.closing(state)));
         if let Some(position) = journal(&mut transaction, call, consent, &mut decision)? {
+            decision.outcome.note_baseline(call, &mut transaction)?;
             return Ok((decision.outcome, position));
         }
     }
@@ -92,10 +107,7 @@ fn hand_over(call: PreparedCall<'_>, outcome: PendingOutcome, position: Position
         PendingOutcome::Allow(data) => Decision::Allow(Permit::issue(authz, position, action, data)?),
         PendingOutcome::Ask(request) => Decision::Ask(*request),
         PendingOutcome::Deny(assessment) => Decision::Deny(Denial(assessment)),
-        PendingOutcome::Done(stored) => {
-            let seen = Seen { parts: stored.parts, label: stored.label, handle: None };
-            Decision::Done(Receipt { effect: stored.effect, seen, action })
-        }
+        PendingOutcome::Done(stored) => Decision::Done(Receipt::new(stored, action)),
     })
 }
 

@@ -3,7 +3,9 @@
 use std::mem::take;
 
 use authz_provenance::ProvenanceDelta;
-use authz_session::{CallEnd, Change, Ending, NewEntry, Position, Screened, text_of, withheld, written};
+use authz_session::{
+    CallEnd, Change, Ending, NewEntry, Position, Screened, effect_reason, text_of, withheld, written,
+};
 use ifc_lattice::{Label, Mark};
 
 use crate::{
@@ -134,13 +136,15 @@ fn settle(authz: &Authorizer, call: &mut InFlightCall, result: &mut CallResult<'
     if succeeded {
         result.end.texts = written::keep(session, result.end.call, &call.texts)?;
     }
+    if let Some(effect) = call.effect.filter(|_| succeeded) {
+        let (label, parts) = match result.end.withheld {
+            true => (Label::CLEAN, vec![Part::from("The result is withheld.")]),
+            false => (result.label(call), result.screened.clone().into_parts()),
+        };
+        environment.keep_result(effect, &label, parts)?;
+    }
     match call.claim.take() {
-        Some(claim) if succeeded && result.end.withheld => {
-            claim.succeeded(environment, &Label::CLEAN, vec![Part::from("The result is withheld.")])?;
-        }
-        Some(claim) if succeeded => {
-            claim.succeeded(environment, &result.label(call), result.screened.clone().into_parts())?
-        }
+        Some(claim) if succeeded => claim.succeeded(environment)?,
         Some(claim) if result.outcome.had_no_effect => claim.had_no_effect(environment)?,
         Some(claim) => claim.left_in_doubt(environment)?,
         None => {}
@@ -177,8 +181,12 @@ fn journal(
             }
             end.provenance = reading.delta;
         }
-        // An append that reported a failure may have landed, and a call ends only once.
-        let changes = Vec::from_iter(state.is_running(position.entry).then_some(Change::Finished(end)));
+        // A call ends only once, but an append that reported a failure may have landed, or recovery may have ended it.
+        let changes = match state.is_running(position.entry) {
+            true => vec![Change::Finished(end)],
+            false if end.withheld => Vec::new(),
+            false => vec![Change::Observed(label.marks().collect())],
+        };
         let entry = NewEntry {
             agent: &authz.caller.agent,
             tool: &call.tool,
@@ -186,6 +194,8 @@ fn journal(
             outcome: result.end.ending.as_str(),
             started: Some(position.time),
             label: Some(label.clone()),
+            decided_by: result.outcome.learnt_by.into(),
+            reasons: Vec::from_iter(call.effect.map(effect_reason)),
             ..NewEntry::of("finish", changes)
         };
         if transaction.append(entry)?.is_some() {

@@ -39,7 +39,7 @@ pub use self::{
     parcel::Parcel,
     part::text_of,
     registry::Registry,
-    reservation::{Claimed, DetachedClaim, LedgerAnswer, Reservation, StoredResult},
+    reservation::{Claimed, DetachedClaim, LedgerAnswer, Reservation, StoredResult, effect_reason},
     screening::Screened,
     session::{NewEntry, Position, Session, StateGuard, Transaction},
     shared::{Shared, SharedChange, SharedState},

@@ -1,7 +1,9 @@
 //! Scans what is on its way to the model.
 
+use std::borrow::Cow;
+
 use authz_policy::compile::Screen;
-use content_scan::{Category, Class, Filtered, ScanError};
+use content_scan::{Category, Class, Filtered, ScanError, Scanner};
 use fava_graph::Labelling;
 use ifc_lattice::{Label, Mark};
 
@@ -31,6 +33,10 @@ impl Screened {
         let scanner = screen.results();
         let mut found =
             Screened { parts: Ok(Vec::new()), labels: Vec::new(), has_only_guessed_secrets: true };
+        let parts = match found.with_seams_filtered(scanner, parts) {
+            Ok(parts) => parts,
+            Err(why) => return Screened { parts: Err(why), ..found },
+        };
         let filter = |part: &Part| match part {
             Part::Text(text) => found.note(scanner.filter(text)).map(|text| Part::Text(text.into())),
             Part::Json(json) => found.note(scanner.filter_json(json.clone())).map(Part::Json),
@@ -38,6 +44,24 @@ impl Screened {
         };
         let parts = parts.iter().map(filter).collect();
         Screened { parts, ..found }
+    }
+
+    /// A value that is split between two texts is in neither of them.
+    fn with_seams_filtered<'a>(
+        &mut self,
+        scanner: &Scanner,
+        parts: &'a [Part],
+    ) -> Result<Cow<'a, [Part]>, String> {
+        let text = |part: &'a Part| if let Part::Text(text) = part { Some(text.as_str()) } else { None };
+        if parts.iter().filter_map(text).nth(1).is_none() {
+            return Ok(parts.into());
+        }
+        let mut texts =
+            self.note(scanner.filter_seams(&Vec::from_iter(parts.iter().filter_map(text))))?.into_iter();
+        Ok(parts
+            .iter()
+            .map(|part| text(part).and_then(|_| texts.next()).map_or_else(|| part.clone(), Part::Text))
+            .collect())
     }
 
     /// Notes what was found in one part, and returns what may be shown of it.
@@ -57,7 +81,9 @@ impl Screened {
 
     /// Whether the journal may quote the start of `parts`, which were screened to this.
     pub fn is_quotable(&self, screen: &Screen, parts: &[Part], label: &Label) -> bool {
-        let is_clean = || screen.secrets().scan(&text_of(parts)).is_ok_and(|found| found.is_empty());
+        let joined = || parts.iter().map(Part::text).collect::<String>();
+        let is_free = |text: &str| screen.secrets().scan(text).is_ok_and(|found| found.is_empty());
+        let is_clean = || is_free(&text_of(parts)) && (parts.len() < 2 || is_free(&joined()));
         self.parts.is_ok() && !label.has(&Mark::Sensitive) && (screen.labels_every_secret() || is_clean())
     }
 

@@ -9,6 +9,7 @@ use authz_session::{Approvals, Change, OpenAsk, State};
 
 use super::{
     evaluate::EvaluatedCall,
+    no_task::unless_task_is_absent,
     offers::{offered_sources, suggested_rules},
     prepare::PreparedCall,
     waivers::{literal_waivers, waivers},
@@ -42,6 +43,7 @@ pub(super) fn apply_approvals(
     let if_run = || vouching.map(|vouching| vouching.if_run.clone()).unwrap_or_default();
     let unapproved = |assessment| Approved { assessment, changes: Vec::new(), provenance: if_run() };
     let assessment = evaluated.evaluation.assessment().clone().and(call.assessment.clone());
+    let assessment = unless_task_is_absent(call, state, assessment);
     let Assessment::Ask(reasons) = &assessment else { return unapproved(assessment) };
 
     let Approvals { standing, once, .. } = &state.approvals;

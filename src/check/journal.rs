@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use authz_policy::{Reason, Verdict};
-use authz_session::{NewEntry, Position, Reservation, Transaction};
+use authz_session::{NewEntry, Position, Reservation, Transaction, effect_reason};
 use ifc_lattice::Mark;
 
 use super::{
@@ -52,11 +52,7 @@ pub(super) fn journal(
         started: Some(call.started),
         label: Some(decision.label.clone()),
         decided_by: decided_by.into(),
-        reasons: reasons
-            .iter()
-            .map(sentence)
-            .chain(effect.map(|effect| format!("effect {effect}")))
-            .collect(),
+        reasons: reasons.iter().map(sentence).chain(effect.map(effect_reason)).collect(),
         changes: take(&mut decision.changes),
         premise: call.shared.premise(),
     })?)

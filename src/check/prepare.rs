@@ -21,6 +21,8 @@ use crate::{
 pub(super) enum Purpose {
     Check,
     Explain,
+    /// The arguments have been judged before, so they are left as they are.
+    Recheck,
 }
 
 pub(super) struct PreparedCall<'a> {
@@ -58,7 +60,9 @@ pub(super) fn prepare(authz: &Authorizer, mut action: Action, purpose: Purpose) 
         assessment,
         failure: None,
     };
-    if let Err(error) = call.rewrite(purpose) {
+    if purpose == Purpose::Recheck {
+        return call;
+    } else if let Err(error) = call.rewrite(purpose) {
         call.failure = Some(Box::new(error.into()));
     }
     let holds_no_secret =

@@ -104,6 +104,14 @@ fn targets_are_found_in_nested_schemas() {
 }
 
 #[test]
+fn a_path_in_a_repository_is_not_made_absolute() {
+    let reader =
+        |properties| declared(json!({"name": "read_file", "inputSchema": {"properties": properties}}));
+    assert!(reader(json!({"repo": {}, "path": {}})).contains("keeps_relative_paths = true"));
+    assert!(!reader(json!({"path": {}})).contains("keeps_relative_paths"));
+}
+
+#[test]
 fn what_cannot_be_read_is_said_and_counts_as_effectful() {
     let endless = json!({"properties": {"a": {"$ref": "#"}, "b": {"$ref": "#"}, "c": {"$ref": "#"}, "d": {"$ref": "#"}}});
     for schema in [

@@ -58,6 +58,11 @@ impl ArgPath {
         (found, fits)
     }
 
+    /// Has `edit` change the text at this place, or each text of the list there.
+    pub fn edit_texts(&self, args: &mut Value, edit: &mut dyn FnMut(&mut String)) {
+        edit_texts(&self.hops, args, edit);
+    }
+
     /// Replaces JSON sent as a string by what it encodes, on the way to this place and at it.
     pub(crate) fn decode(&self, args: &mut Value) {
         decode(&self.hops, args);
@@ -78,6 +83,19 @@ fn collect<'a>(hops: &[Hop], value: &'a Value, found: &mut SmallVec<[&'a Value; 
             items.iter().filter(|item| !collect(rest, item, found)).count() == 0
         }
         _ => false,
+    }
+}
+
+fn edit_texts(hops: &[Hop], value: &mut Value, edit: &mut dyn FnMut(&mut String)) {
+    match (hops, value) {
+        ([], Value::String(text)) => edit(text),
+        ([Hop::Key(key), rest @ ..], Value::Object(map)) => {
+            map.get_mut(&**key).into_iter().for_each(|inner| edit_texts(rest, inner, edit))
+        }
+        ([Hop::Each, rest @ ..] | rest @ [], Value::Array(items)) => {
+            items.iter_mut().for_each(|item| edit_texts(rest, item, edit))
+        }
+        _ => {}
     }
 }
 

@@ -13,6 +13,9 @@ use super::{
 };
 
 const FILE_WORDS: &str = "file dir directory folder path cp mv scp";
+/// Beside an argument of such a name, a path is one in that place, and not on this machine.
+const REMOTE_PLACES: [&str; 9] =
+    ["bucket", "bucket name", "owner", "project id", "repo", "repo id", "repo name", "repository", "vault"];
 /// A tool with such a word gives the names of files, and not what they hold.
 const LISTING_WORDS: &str = "list ls find search glob tree stat info metadata exist du cd";
 /// The last word of the name of a tool that returns somebody's text as it is.
@@ -63,6 +66,10 @@ impl Declaration {
             declaration.declare_targets(&purpose, &roles, arguments);
             declaration.doubt_arguments(arguments, is_partial && purpose.doubt.is_none());
         }
+        let has_paths = ["read", "read_tree", "write", "delete"].iter().any(|key| roles.contains_key(key));
+        let is_remote =
+            arguments.iter().any(|argument| REMOTE_PLACES.contains(&argument.words.join(" ").as_str()));
+        declaration.set("keeps_relative_paths", has_paths && is_remote);
         declaration.declare_results(&purpose, &roles, arguments);
         declaration
     }

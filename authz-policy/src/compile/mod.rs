@@ -42,7 +42,7 @@ use crate::{
 };
 pub use crate::{
     reason::Citation,
-    syntax::{Once, Regex},
+    syntax::{Delivery, Once, Regex},
 };
 
 pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPolicy, PolicyError> {

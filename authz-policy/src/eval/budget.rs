@@ -6,6 +6,7 @@ use aid_lifecycle::{self as ledger, Actor, Intent, Refusal, Request};
 use audit_chain::DigestKey;
 use authz_provenance::Fingerprint;
 use cap_pattern::{Capability, Match};
+use content_scan::printable;
 use serde_json::{Value, json};
 
 use super::{assessment::Assessment, call::Call, condition::EvalContext, identity};
@@ -17,6 +18,9 @@ use crate::{
 
 /// The ledger counts in whole numbers, so an amount is charged in millionths.
 const PARTS: f64 = 1e6;
+
+/// How many of a call's arguments a retry is compared by, beyond those that identify the effect.
+const COMPARED_ARGUMENTS: usize = 256;
 
 /// Whose budget a call draws on.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +44,10 @@ pub struct Budget {
     pub alternative: Option<Alternative>,
     /// Whether the effect may happen at most once.
     pub is_once: bool,
-    /// Whether a stored result can be another session's.
-    is_shared: bool,
+    /// The session at the top of the delegation.
+    pub session: String,
+    /// If only some arguments identify the effect: each argument's name, with a keyed hash of it and its value.
+    arguments: Vec<(String, Value)>,
 }
 
 /// An effect under the identity that another spelling of its numbers has.
@@ -53,14 +59,30 @@ pub struct Alternative {
 }
 
 impl Budget {
+    /// A sentence for a retry whose arguments are not all those of the `earlier` request for the same effect.
+    pub fn difference_from(&self, earlier: &Request) -> Option<String> {
+        let earlier = earlier.args().ok()?;
+        let earlier = earlier.get("arguments")?.as_array().filter(|_| !self.arguments.is_empty())?;
+        let changed = self.arguments.iter().filter(|(_, hash)| !earlier.contains(hash));
+        let changed: Vec<_> = changed.map(|(name, _)| format!("`{}`", printable(name))).collect();
+        let difference = match changed.as_slice() {
+            [] if earlier.len() == self.arguments.len() => return None,
+            [] => "had an argument that this one lacks".into(),
+            _ => format!("differed from this one in {}", changed.join(", ")),
+        };
+        Some(format!(
+            "This call did not run. An earlier one for the same effect did, and {difference}. It returned:"
+        ))
+    }
+
     /// Whether the caller may have the result of an earlier, identical effect. Its own needs no second approval.
-    pub fn may_return_stored_result(&self, assessment: &Assessment) -> bool {
+    pub fn may_return_stored_result(assessment: &Assessment, is_own: bool) -> bool {
         let wants_approval =
             |reason: &Reason| reason.verdict() == Verdict::Ask || reason.kind() == ReasonKind::NotApproved;
         match assessment {
             Assessment::Allow => true,
             Assessment::Ask(reasons) | Assessment::Deny(reasons) => {
-                !self.is_shared && reasons.iter().all(wants_approval)
+                is_own && reasons.iter().all(wants_approval)
             }
         }
     }
@@ -118,31 +140,40 @@ pub(super) fn budget(
     if once.is_none() && charges.is_empty() {
         return Ok(None);
     }
-    let intent = |identity: Option<&Value>| {
-        let effect =
-            identity.map(|identity| Fingerprint::of(spender.key, &["effect", &identity.to_string()]));
-        let request = Request::new(call.name(), json!({"effect": effect.map(|effect| effect.to_string())}));
-        Intent::new(Actor::new(spender.agent, spender.session), request)
-    };
+    let hash = |parts: &[&str]| Value::from(Fingerprint::of(spender.key, parts).to_string());
+    let intent =
+        |args| Intent::new(Actor::new(spender.agent, spender.session), Request::new(call.name(), args));
     let charged = |intent: Intent| {
         charges.iter().fold(intent, |intent, (quota, amount)| intent.charge(quota.clone(), *amount))
     };
     let Some(once) = once else {
-        let intent = charged(intent(None));
-        return Ok(Some(Box::new(Budget { intent, alternative: None, is_once: false, is_shared: false })));
+        let (intent, arguments) = (charged(intent(json!({"effect": null}))), Vec::new());
+        return Ok(Some(Box::new(Budget {
+            intent,
+            alternative: None,
+            is_once: false,
+            session: spender.session.into(),
+            arguments,
+        })));
     };
     let identities = identity::of(once, call).map_err(|objection| malformed(call, objection))?;
-    let same = same_effect(once, spender);
+    let arguments: Vec<_> = (identities.arguments.iter().take(COMPARED_ARGUMENTS))
+        .map(|(name, value)| (name.clone(), hash(&["argument", name, &value.to_string()])))
+        .collect();
+    let intent = |identity: &Value| {
+        let hashes = (!arguments.is_empty()).then(|| Vec::from_iter(arguments.iter().map(|(_, hash)| hash)));
+        intent(json!({"effect": hash(&["effect", &identity.to_string()]), "arguments": hashes}))
+    };
+    let same = same_effect(once, spender).identified_by(["effect"]);
     let same_or_repeat = call.repeats.map_or_else(|| same.clone(), |effect| same.clone().repeating(effect));
-    let complete = |identity| charged(intent(Some(identity)).once(same_or_repeat.clone()));
+    let complete = |identity| charged(intent(identity).once(same_or_repeat.clone()));
     Ok(Some(Box::new(Budget {
         intent: complete(&identities.own),
-        alternative: (identities.alternative.as_ref()).map(|other| Alternative {
-            probe: intent(Some(other)).once(same.clone()),
-            intent: complete(other),
-        }),
+        alternative: (identities.alternative.as_ref())
+            .map(|other| Alternative { probe: intent(other).once(same.clone()), intent: complete(other) }),
         is_once: true,
-        is_shared: once.scope != Sharers::Session,
+        session: spender.session.into(),
+        arguments,
     })))
 }
 

@@ -19,11 +19,22 @@ const MONEY: [&str; 7] = ["amount", "price", "total", "sum", "cost", "fee", "bal
 pub(super) struct Identities {
     pub(super) own: Value,
     pub(super) alternative: Option<Value>,
+    /// If only some arguments identify the effect: each that is not empty, in one spelling.
+    pub(super) arguments: Map<String, Value>,
 }
 
 /// The error is an objection to the call.
 pub(super) fn of(once: &Once, call: &Call<'_>) -> Result<Identities, String> {
-    let args = with_plain_recipients(call);
+    let mut args = with_plain_recipients(call);
+    // A model that is shown this argument makes up a new key for each retry.
+    if let Some((args, key)) =
+        args.as_object_mut().zip(call.tool.and_then(|tool| tool.delivery.as_ref()?.key_argument.as_ref()))
+    {
+        args.remove(key);
+    }
+    let mut arguments = if once.by.is_empty() { Value::Null } else { Speller::default().spell("", &args) };
+    arguments.sort_all_objects();
+    let arguments = serde_json::from_value(arguments).unwrap_or_default();
     let identifying = if once.by.is_empty() { args } else { chosen(once, &args)? };
     let spell = |speller: &mut Speller| {
         let mut identity = match &identifying {
@@ -43,9 +54,9 @@ pub(super) fn of(once: &Once, call: &Call<'_>) -> Result<Identities, String> {
     let as_spelt = json!(["as spelt", spell(&mut literal)]);
     let by_value = spell(&mut Speller::default());
     Ok(if literal.saw_fraction_in_text {
-        Identities { own: as_spelt, alternative: Some(by_value) }
+        Identities { own: as_spelt, alternative: Some(by_value), arguments }
     } else {
-        Identities { own: by_value, alternative: literal.saw_fraction.then_some(as_spelt) }
+        Identities { own: by_value, alternative: literal.saw_fraction.then_some(as_spelt), arguments }
     })
 }
 

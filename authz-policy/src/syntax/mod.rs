@@ -2,6 +2,7 @@
 
 mod budget;
 mod condition;
+mod delivery;
 pub mod example;
 mod file;
 mod layers;
@@ -13,7 +14,7 @@ mod scan;
 mod shapes;
 mod tool;
 
-pub use self::{budget::Once, regex::Regex};
+pub use self::{budget::Once, delivery::Delivery, regex::Regex};
 pub(crate) use self::{
     budget::{Sharers, Window},
     condition::When,

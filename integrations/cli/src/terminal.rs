@@ -1,6 +1,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    process::ExitCode,
 };
 
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
@@ -23,4 +24,19 @@ pub(crate) fn as_json_escapes(json: &str) -> String {
         }
     }
     escaped
+}
+
+/// The exit status of a verdict, even if its reader has stopped reading, as `head` does.
+pub(crate) fn with_status(
+    status: ExitCode,
+    printed: Result<(), impl Into<anyhow::Error>>,
+) -> anyhow::Result<ExitCode> {
+    match printed.map_err(Into::into) {
+        Err(error) if !is_broken_pipe(&error) => Err(error),
+        _ => Ok(status),
+    }
+}
+
+pub(crate) fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, pin::Pin, sync::Arc};
 
-use agent_authz::{Action, Answer, Authorizer, Decision, Error, Outcome, Policy, Request};
+use agent_authz::{Action, Answer, Authorizer, Decision, Error, Outcome, Permit, Policy, Request};
 use blocking::unblock;
 use rig_agent::agent::{
     AgentHook, DispatchAction, DispatchEvent, HookContext, ModelTurnAction, ModelTurnFinished, OutcomeAction,
@@ -80,6 +80,7 @@ impl Guard {
                     InFlight::of(run).insert(&self.authz, call, running);
                     return DispatchAction::patch(judged);
                 }
+                (Step::Commit(permit), _) => return DispatchAction::skip(unblock(|| commit(permit)).await),
                 (Step::Reply(text), _) => return DispatchAction::skip(text),
                 (Step::Ask(request), None) => return DispatchAction::skip(request.for_model()),
                 // If the session changed meanwhile, there may be a new reason to ask.
@@ -113,13 +114,25 @@ impl Guard {
 /// A decision, in a form that async code may drop.
 enum Step {
     Run(Running),
+    /// Its provider carries it out, and rig's own tool does not run.
+    Commit(Held),
     Ask(Request),
     Reply(String),
+}
+
+/// What the model is told of it.
+fn commit(permit: Held) -> String {
+    match permit.release().map(Permit::commit) {
+        Some(Ok(committed)) => committed.seen().to_string(),
+        Some(Err(error)) => format!("The call may have taken effect: {error}."),
+        None => "The call's permit is used up.".into(),
+    }
 }
 
 impl From<Decision> for Step {
     fn from(decision: Decision) -> Step {
         match decision {
+            Decision::Allow(permit) if permit.needs_commit() => Step::Commit(Held::new(permit)),
             Decision::Allow(permit) => {
                 Step::Run(Running { args: permit.args().to_string(), permit: Held::new(permit) })
             }

@@ -3,7 +3,8 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use agent_authz::{Answer, Label};
+use agent_authz::{Answer, Authorizer, Label};
+use agent_authz_providers::{Endpoint, Stripe};
 use agent_authz_rig::Guard;
 use futures::StreamExt;
 use rig_agent::{
@@ -36,6 +37,25 @@ async fn a_refusal_goes_to_the_model_and_the_tool_never_runs() {
     assert_eq!(scene.ran(), ["fetch", "read_file"]);
     assert_eq!(scene.reply(0), "output of fetch");
     assert!(scene.reply(2).contains("refused") && scene.reply(2).contains("secret"), "{}", scene.reply(2));
+}
+
+#[tokio::test]
+async fn a_provider_carries_out_its_tool_and_the_agents_own_never_runs() {
+    let policy =
+        "version = 1\nallow = ['tool:pay']\ntools.pay = { once = true, delivery.provider = 'stripe.refund' }";
+    let unused = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint =
+        Endpoint::new(&format!("http://{}", unused.local_addr().unwrap()), "shop", "sk_test_1").unwrap();
+    let builder =
+        Authorizer::builder(policy.parse().unwrap()).provider("stripe", Arc::new(Stripe::new(endpoint)));
+    // It names no charge, so the provider declines it without a request.
+    let scene = Scene::calling([("pay", json!({"amount": 900}))]);
+    scene.run(Guard::new(builder.build().unwrap())).await;
+    assert!(
+        scene.ran().is_empty() && scene.reply(0).contains("a refund needs exactly one of"),
+        "{}",
+        scene.reply(0)
+    );
 }
 
 #[tokio::test]
