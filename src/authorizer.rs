@@ -34,6 +34,9 @@ impl Authorizer {
     }
 
     /// Decides whether a call may run, and records the decision. Any failure is a denial that names it.
+    ///
+    /// The retry of an effect whose outcome was lost first has it [recovered](Self::recover), and so may wait for a
+    /// provider.
     pub fn check(&self, action: Action) -> Decision {
         check::check(self, action, None)
     }

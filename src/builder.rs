@@ -16,6 +16,7 @@ use tool_effects::FileSystem;
 use crate::{
     Authorizer, Engine, Error, Hook,
     caller::Caller,
+    pairing::{self, Pairing},
     runtime::{Options, Runtime},
 };
 
@@ -29,7 +30,7 @@ pub struct Builder {
     ledger: Option<Arc<dyn aid_lifecycle::Store>>,
     session: Option<String>,
     caller: Caller,
-    options: Options,
+    pub(crate) options: Options,
     journal: JournalOptions,
     engine: Engine,
     idle_sessions: usize,
@@ -88,6 +89,7 @@ impl Builder {
     /// Where the journal and raw values are kept. By default, in memory, where they only grow.
     pub fn store(mut self, store: Arc<dyn Storage>) -> Builder {
         self.store = Some(store);
+        self.options.pairing = Pairing::Unknown;
         self
     }
 
@@ -95,6 +97,7 @@ impl Builder {
     /// whenever it has a [`store`](Self::store).
     pub fn ledger(mut self, store: Arc<dyn aid_lifecycle::Store>) -> Builder {
         self.ledger = Some(store);
+        self.options.pairing = Pairing::Unknown;
         self
     }
 
@@ -238,8 +241,9 @@ impl Builder {
         }
         let clock = journal.clock.clone();
         let ledger = ledger.unwrap_or_else(|| Arc::new(aid_lifecycle::MemoryStore::new()));
-        let ledger = Ledger::open(ledger)?.with_clock(move || clock());
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
+        pairing::check(&*store, &ledger, &options)?;
+        let ledger = Ledger::open(ledger)?.with_clock(move || clock());
         let secret = store.get_or_put("keys", "digest", &options.random::<32>()?)?;
         let key = DigestKey::new(secret.as_array().ok_or(Error::Erased("the key for digests"))?);
         let session = session.map_or_else(|| options.random_id(), Ok)?;

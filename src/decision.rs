@@ -2,18 +2,19 @@ use std::fmt;
 
 use aid_lifecycle::LineageId;
 use authz_policy::{Reason, Verdict, eval::Assessment};
+use authz_session::StoredResult;
 use cap_pattern::Capability;
 use fava_graph::Counterexample;
 use fava_ir::{Event, IrError, ValidIr};
 use ifc_lattice::Label;
 
-use crate::{Action, Permit, Request, Seen, wording};
+use crate::{Action, Part, Permit, Request, Seen, wording};
 
 /// The answer to a [`check`](crate::Authorizer::check).
 #[derive(Debug)]
 #[must_use = "a call may run only under `Decision::Allow`"]
 pub enum Decision {
-    /// Run it now, then finish the permit.
+    /// Run it now, then finish the permit. If it [needs a commit](Permit::needs_commit), do that instead.
     Allow(Permit),
     /// Show the request to a person, then [`resolve`](crate::Authorizer::resolve) it.
     Ask(Request),
@@ -74,9 +75,23 @@ pub struct Receipt {
     pub(crate) seen: Seen,
     pub(crate) effect: LineageId,
     pub(crate) action: Action,
+    pub(crate) is_exact: bool,
 }
 
 impl Receipt {
+    pub(crate) fn new(stored: StoredResult, action: Action) -> Receipt {
+        let StoredResult { effect, label, parts, difference, .. } = stored;
+        let is_exact = difference.is_none();
+        let parts = difference.map(Part::Text).into_iter().chain(parts).collect();
+        Receipt { seen: Seen { parts, label, handle: None }, effect, action, is_exact }
+    }
+
+    /// Whether the effect had the same arguments as this retry, and not only those that identify it. If not,
+    /// [`seen`](Self::seen) starts by naming those that differ.
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
+
     /// What the model may be shown of it.
     pub fn seen(&self) -> &Seen {
         &self.seen

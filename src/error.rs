@@ -100,6 +100,20 @@ pub enum Error {
     /// Something panicked, such as an injected clock or file system.
     #[error("a panic was caught: {0}")]
     Panicked(String),
+    /// A state folder or database has lost something. To go on would shed labels, or repeat effects.
+    #[error(
+        "the state is damaged: {0}. Restore it from a backup; \"Damaged state\" in the manual has the other ways"
+    )]
+    Damaged(String),
+    /// A permit that [needs a commit](crate::Permit::needs_commit) was finished or detached instead.
+    #[error("the policy sends this tool through a provider, so its permit must be committed")]
+    NotCommitted,
+    /// A permit that needs no commit was committed.
+    #[error("this tool has no provider: run it, and finish its permit")]
+    NoProvider,
+    /// A bundle is signed, but does not show what it should.
+    #[error("the bundle is no evidence: {0}")]
+    BadEvidence(&'static str),
 }
 
 impl From<authz_session::Error> for Error {

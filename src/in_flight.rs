@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use aid_lifecycle::LineageId;
 use authz_policy::eval::{Call, Evaluation, ResultHandling};
 use authz_provenance::{Fingerprint, Lookup, ProvenanceDelta};
 use authz_session::{
@@ -30,7 +31,7 @@ pub(crate) struct InFlightCall {
     /// Its number in the session.
     step: u64,
     /// Whether its arguments may hold something that neither the model nor the journal may be shown.
-    is_confidential: bool,
+    pub(crate) is_confidential: bool,
     pub(crate) result: ResultHandling,
     /// What its result may vouch for.
     pub(crate) lookup: Option<Lookup>,
@@ -44,6 +45,9 @@ pub(crate) struct InFlightCall {
     pub(crate) texts: Vec<FileWrite>,
     /// The sessions that delegated to this one.
     ancestors: Vec<String>,
+    /// Its name in the ledger, if it may happen at most once.
+    #[serde(default)]
+    pub(crate) effect: Option<LineageId>,
     #[serde(skip)]
     pub(crate) claim: Option<Claimed>,
 }
@@ -83,6 +87,7 @@ impl InFlightCall {
             writes: call.writes().map(|effect| effect.capability().clone()).collect(),
             texts: written::of_call(&authz.session, call),
             ancestors: state.delegation.ancestors.clone(),
+            effect: None,
             claim: None,
         };
         in_flight.label_files(authz, &[])?;

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod absolute_paths;
 mod action;
 mod approval;
 mod authorizer;
@@ -12,8 +13,10 @@ mod context;
 mod deadline;
 mod decision;
 mod delegation;
+mod delivery;
 mod engine;
 mod error;
+mod evidence;
 mod finish;
 mod hook;
 mod in_flight;
@@ -21,11 +24,15 @@ mod lasting;
 mod messages;
 mod operator;
 mod outcome;
+mod pairing;
 mod permit;
 mod pins;
 #[cfg(feature = "z3")]
 pub mod proofs;
+mod relayed_turn;
 mod runtime;
+#[cfg(feature = "postgres")]
+mod state_database;
 #[cfg(feature = "sqlite")]
 mod state_folder;
 mod ticket;
@@ -44,8 +51,10 @@ pub use content_scan::printable;
 pub use deadline::Deadline;
 pub use decision::{Decision, Denial, Explanation, Receipt};
 pub use delegation::Delegation;
+pub use delivery::{Committed, EffectStatus, Recovered};
 pub use engine::Engine;
 pub use error::Error;
+pub use evidence::Evidence;
 pub use fava_graph::Counterexample;
 pub use hook::{BoxError, Hook, Proposal, Returned};
 pub use ifc_lattice::{Label, Mark};
@@ -54,6 +63,8 @@ pub use operator::snapshot;
 pub use outcome::{Outcome, Seen};
 pub use permit::Permit;
 pub use pins::VettedTool;
+#[cfg(feature = "postgres")]
+pub use state_database::StateDatabase;
 #[cfg(feature = "sqlite")]
 pub use state_folder::StateFolder;
 pub use ticket::Ticket;
@@ -62,6 +73,10 @@ pub use {
     content_scan as scan, fava_graph as graph, fava_ir as ir, ifc_lattice as label, tool_effects as effects,
 };
 
+// For the command line.
+#[cfg(feature = "sqlite")]
+#[doc(hidden)]
+pub use state_folder::load_or_make_key;
 // For `agent-authz-sandbox`, which pins this crate's version.
 #[doc(hidden)]
 pub use {confinement::PermitProbe, connection::ConnectionProbe};

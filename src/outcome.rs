@@ -9,17 +9,19 @@ pub struct Outcome {
     pub(crate) ending: Ending,
     pub(crate) had_no_effect: bool,
     pub(crate) parts: Vec<Part>,
+    /// For the journal: whose word it is, unless it is the caller's.
+    pub(crate) learnt_by: &'static str,
 }
 
 impl Outcome {
     /// It succeeded. For a command, that means exit status 0.
     pub fn ok(output: impl Into<Part>) -> Outcome {
-        Outcome { ending: Ending::Ok, had_no_effect: false, parts: vec![output.into()] }
+        Outcome { ending: Ending::Ok, ..Outcome::failed(output) }
     }
 
     /// It is over, and failed. That is no proof that it had no effect.
     pub fn failed(output: impl Into<Part>) -> Outcome {
-        Outcome { ending: Ending::Failed, had_no_effect: false, parts: vec![output.into()] }
+        Outcome { ending: Ending::Failed, ..Outcome::unknown().and(output) }
     }
 
     /// It failed, certainly changed nothing, and cannot later: it was never sent, say, or was turned down for good.
@@ -30,7 +32,7 @@ impl Outcome {
 
     /// It timed out or was cut off, and may still be running.
     pub fn unknown() -> Outcome {
-        Outcome { ending: Ending::Unknown, had_no_effect: false, parts: Vec::new() }
+        Outcome { ending: Ending::Unknown, had_no_effect: false, parts: Vec::new(), learnt_by: "" }
     }
 
     /// Adds one more piece of output.

@@ -1,18 +1,25 @@
 use std::fmt;
 
+use aid_lifecycle::LineageId;
 use authz_policy::{Reason, Verdict, eval::Assessment};
-use authz_session::{Position, Reservation};
+use authz_session::{Claimed, Ending, Position, Reservation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Action, Authorizer, Error, Outcome, Seen, error::catching, finish::finish, in_flight::InFlightCall,
+    Action, Authorizer, Error, Outcome, Seen,
+    delivery::{OWN_TOOLS_ACCOUNT, StoredCall, Tracking, discard},
+    error::catching,
+    finish::finish,
+    in_flight::InFlightCall,
+    pairing::{Pairing, note_reservations},
 };
 
 /// Permission to run one call, as things stood at the check: run it at once.
 ///
 /// Run exactly [`tool`](Self::tool) with [`args`](Self::args), then [`finish`](Self::finish). A permit that is
-/// dropped unfinished records that the outcome is unknown.
+/// dropped unfinished records that the outcome is unknown. A tool that has a provider is not run by you:
+/// [`commit`](Self::commit) its permit.
 #[must_use = "finish the permit with the call's outcome"]
 pub struct Permit {
     pub(crate) authz: Authorizer,
@@ -39,7 +46,16 @@ pub(crate) struct PermitData {
     pub(crate) changed_args: Option<Value>,
     #[serde(skip)]
     pub(crate) reservation: Option<Reservation>,
+    /// If recovery can finish the call.
+    #[serde(default)]
+    pub(crate) tracking: Option<Tracking>,
     pub(crate) call: InFlightCall,
+}
+
+impl PermitData {
+    pub(crate) fn is_approved(&self) -> bool {
+        self.tracking.as_ref().is_some_and(|tracking| tracking.is_approved)
+    }
 }
 
 impl Permit {
@@ -53,17 +69,42 @@ impl Permit {
         if let Some(args) = data.changed_args.take() {
             action.args = args;
         }
-        let started = catching(|| {
-            data.call.notify_ancestors(authz)?;
-            data.call.claim = data.reservation.take().map(Reservation::claim).transpose()?;
-            Ok(())
-        });
-        let permit =
+        let mut permit =
             Permit { authz: authz.clone(), position, action, data, is_finished: false, sandbox: None };
-        match started {
+        match catching(|| permit.start()) {
             Ok(()) => Ok(permit),
             Err(error) => permit.finish(Outcome::no_effect(error.to_string())).and(Err(error)),
         }
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        let (authz, store) = (&self.authz, &*self.authz.runtime.environment.store);
+        self.data.call.notify_ancestors(authz)?;
+        if let Some(reservation) = &self.data.reservation
+            && authz.runtime.options.pairing != Pairing::Unknown
+        {
+            note_reservations(store, reservation.serial())?;
+        }
+        if let Some(tracking) = &self.data.tracking {
+            StoredCall::keep(self, tracking)?;
+        }
+        // Such a permit is claimed when it is committed, and its provider is given the arguments then.
+        if self.needs_commit() {
+            return Ok(());
+        }
+        let account =
+            self.data.tracking.as_ref().map(|_| store.sync().map(|()| OWN_TOOLS_ACCOUNT)).transpose()?;
+        let claim = self.data.reservation.take().map(|reservation| reservation.claim_for(account));
+        self.data.call.claim = claim.transpose()?;
+
+        authz.make_paths_absolute(&self.action.tool, &mut self.action.args);
+        if let Some(key) = self.idempotency_key().map(Value::from)
+            && let Some(name) = authz.key_argument(&self.action.tool)
+            && let Some(args) = self.action.args.as_object_mut()
+        {
+            args.insert(name.into(), key);
+        }
+        Ok(())
     }
 
     /// The tool to run.
@@ -76,7 +117,13 @@ impl Permit {
         &self.action.args
     }
 
-    /// For an at-most-once effect, the key to send with it, so that the service drops copies of the request.
+    /// For an at-most-once effect, its name in the ledger and the journal.
+    pub fn effect(&self) -> Option<LineageId> {
+        self.data.call.effect
+    }
+
+    /// For an at-most-once effect that you run, the key to send with it, so that the service drops copies of the
+    /// request. If the policy names a `key_argument`, [`args`](Self::args) has it too.
     pub fn idempotency_key(&self) -> Option<&str> {
         self.data.call.claim.as_ref()?.idempotency_key()
     }
@@ -110,22 +157,66 @@ impl Permit {
             // What it read is unknown, so its output has no true label.
             return self.record(Outcome::failed("It did not run confined.")).and(Err(Error::NotConfined));
         }
+        if self.needs_commit() && !outcome.had_no_effect {
+            // The caller may have run it, but not under its key, so recovery must not send it.
+            self.stop_tracking();
+            self.data.call.claim = self.data.reservation.take().map(|it| it.claim_for(None)).transpose()?;
+            return self
+                .record(Outcome::failed("It did not go through its provider."))
+                .and(Err(Error::NotCommitted));
+        }
         self.record(outcome)
     }
 
-    fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
+    pub(crate) fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
         self.sandbox = None;
+        // What was never claimed was never sent.
+        if self.data.reservation.take().is_some() {
+            self.stop_tracking();
+        }
+        // The ledger of a call that recovery can finish is closed last, so that a crash loses no record.
+        let claim = self.data.call.claim.take_if(|_| self.data.tracking.is_some());
+        let (succeeded, had_no_effect) = (outcome.ending == Ending::Ok, outcome.had_no_effect);
         let seen = catching(|| finish(&self.authz, &mut self.data.call, self.position, outcome))?;
         self.is_finished = true;
+        match claim {
+            Some(claim) if succeeded || had_no_effect => self.close(claim, succeeded),
+            Some(claim) => claim.abandon(&self.authz.runtime.environment),
+            None => {}
+        }
         Ok(seen)
+    }
+
+    fn close(&mut self, claim: Claimed, succeeded: bool) {
+        let environment = &self.authz.runtime.environment;
+        let closed = catching(|| {
+            environment.store.sync()?;
+            Ok(if succeeded { claim.succeeded(environment) } else { claim.had_no_effect(environment) }?)
+        });
+        match closed {
+            Ok(()) => self.stop_tracking(),
+            Err(error) => {
+                tracing::error!(%error, "the outcome is in the journal, and recovery must close the ledger")
+            }
+        }
+    }
+
+    fn stop_tracking(&mut self) {
+        if let Some(Tracking { effect, is_approved, .. }) = self.data.tracking.take() {
+            discard(&self.authz, effect, is_approved);
+        }
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        if !self.is_finished
-            && let Err(error) = self.record(Outcome::unknown())
-        {
+        if self.is_finished {
+            return;
+        }
+        let was_never_sent = self.data.reservation.is_some();
+        let outcome =
+            if was_never_sent { Outcome::no_effect("It was never committed.") } else { Outcome::unknown() };
+        if let Err(error) = self.record(outcome) {
             tracing::error!(%error, "an unknown outcome could not be recorded, so the call stays in flight");
         }
     }

@@ -4,7 +4,7 @@ use authz_policy::Verdict;
 use authz_session::{Environment, Registry, Shared};
 use fava_ir::Extractor;
 
-use crate::{Error, Hook};
+use crate::{Error, Hook, delivery::Services, pairing::Pairing};
 
 type Random = Box<dyn Fn(&mut [u8]) -> io::Result<()> + Send + Sync>;
 
@@ -29,6 +29,10 @@ pub(crate) struct Options {
     pub(crate) narrower: Option<Box<dyn Extractor>>,
     pub(crate) hooks: Vec<Box<dyn Hook>>,
     pub(crate) random: Random,
+    pub(crate) services: Services,
+    pub(crate) pairing: Pairing,
+    pub(crate) absolute_paths: bool,
+    pub(crate) task_is_optional: bool,
 }
 
 impl Default for Options {
@@ -42,6 +46,10 @@ impl Default for Options {
             narrower: None,
             hooks: Vec::new(),
             random: Box::new(|bytes| getrandom::fill(bytes).map_err(io::Error::other)),
+            services: Services::default(),
+            pairing: Pairing::default(),
+            absolute_paths: false,
+            task_is_optional: false,
         }
     }
 }

@@ -46,8 +46,12 @@ struct StoredPermit<Args, Data> {
 
 impl Permit {
     /// Puts the permit aside in the store, so that any process can [reattach](Authorizer::reattach) and finish it.
-    /// Until then the call counts as running. After an error it must not run.
+    /// Until then the call counts as running. After an error it must not run. A permit that
+    /// [needs a commit](Self::needs_commit) cannot be put aside.
     pub fn detach(mut self) -> Result<Ticket, Error> {
+        if self.needs_commit() {
+            return Err(Error::NotCommitted);
+        }
         let ticket = Ticket(self.authz.runtime.options.random_id()?);
         let stored = StoredPermit {
             position: self.position,

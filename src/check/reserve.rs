@@ -1,12 +1,25 @@
 //! The fourth step: set aside what the decision needs before it is journaled. For an allow that is quota, an
 //! at-most-once effect and the labels on its files; for an ask, its arguments.
 
-use authz_policy::{Reason, ReasonKind, Verdict, eval::Assessment};
-use authz_session::{Change, LedgerAnswer, Reservation, State, StoredResult};
+use aid_lifecycle::LineageId;
+use authz_policy::{
+    Reason, ReasonKind, Verdict,
+    eval::{Assessment, Budget},
+};
+use authz_session::{Change, LedgerAnswer, Reservation, State, StoredResult, Transaction};
 use ifc_lattice::Label;
 
-use super::{approvals::Approved, asks::open_ask, evaluate::EvaluatedCall, prepare::PreparedCall};
-use crate::{Error, Request, in_flight::InFlightCall, permit::PermitData, wording::presentable};
+use super::{
+    approvals::Approved, asks::open_ask, evaluate::EvaluatedCall, prepare::PreparedCall, recheck::Baseline,
+    waivers::waivers,
+};
+use crate::{
+    Action, Error, Request,
+    delivery::{Tracking, keep_approval},
+    in_flight::InFlightCall,
+    permit::PermitData,
+    wording::presentable,
+};
 
 /// A decision that is not yet on record.
 pub(super) struct PendingDecision {
@@ -14,6 +27,8 @@ pub(super) struct PendingDecision {
     /// The label of all that feeds the call.
     pub(super) label: Label,
     pub(super) changes: Vec<Change>,
+    /// The same effect, whose outcome is lost. If recovery settles it, the decision will be another.
+    pub(super) lost_twin: Option<LineageId>,
 }
 
 pub(super) enum PendingOutcome {
@@ -30,6 +45,7 @@ impl PendingDecision {
             outcome: PendingOutcome::Deny(reason.into()),
             label: state.label(),
             changes: Vec::new(),
+            lost_twin: None,
         }
     }
 }
@@ -40,15 +56,19 @@ pub(super) struct Budgeted {
     reservation: Option<Reservation>,
     /// The effect has happened already, and the caller may have this in place of running it.
     done: Option<StoredResult>,
+    lost_twin: Option<LineageId>,
 }
 
 pub(super) fn reserve(
     call: &PreparedCall<'_>,
     state: &State,
     evaluated: &EvaluatedCall<'_>,
-    approved: Approved,
+    mut approved: Approved,
 ) -> Result<PendingDecision, Error> {
     let EvaluatedCall { evaluation, .. } = evaluated;
+    if let Some(reason) = call.authz.why_undeliverable(&call.action.tool, evaluated.call.args()) {
+        approved.assessment = approved.assessment.and(reason);
+    }
     let has_failed = approved.assessment.reasons().iter().any(|reason| reason.kind() == ReasonKind::Internal);
     let runs_anyway = !has_failed && call.authz.runtime.options.lets_run(approved.assessment.verdict());
     // A lost race would not undo what is stored here, so the shared state must be known to be current.
@@ -58,7 +78,7 @@ pub(super) fn reserve(
     {
         call.shared.confirm()?;
     }
-    let Budgeted { assessment, reservation, done } =
+    let Budgeted { assessment, reservation, done, lost_twin } =
         if runs_anyway || approved.assessment == Assessment::Allow {
             reserve_budget(call, evaluated, approved.assessment)?
         } else {
@@ -79,7 +99,7 @@ pub(super) fn reserve(
             (PendingOutcome::Ask(Box::new(request)), changes)
         }
         (_, done) => {
-            let (in_flight, mut start) = InFlightCall::begin(
+            let (mut in_flight, mut start) = InFlightCall::begin(
                 call.authz,
                 state,
                 &call.action.tool,
@@ -89,12 +109,18 @@ pub(super) fn reserve(
             )?;
             start.uses.clone_from(&call.withheld);
             start.provenance = approved.provenance;
+            in_flight.effect = reservation.as_ref().and_then(Reservation::effect);
             let data = PermitData {
                 assessment: presentable(assessment, call.is_confidential),
                 is_retry: done.is_some(),
                 needs_confinement: evaluation.needs_confinement(),
                 changed_args: evaluated.call.changed_args().or(call.rewritten.as_ref()).cloned(),
                 reservation,
+                tracking: in_flight
+                    .effect
+                    .map(|effect| track(call, evaluated, effect))
+                    .transpose()?
+                    .flatten(),
                 call: in_flight,
             };
             (
@@ -103,7 +129,42 @@ pub(super) fn reserve(
             )
         }
     };
-    Ok(PendingDecision { outcome, label: evaluation.marks().iter().cloned().collect(), changes })
+    let lost_twin = lost_twin.filter(|_| !runs_anyway && call.authz.tracks(&call.action.tool));
+    Ok(PendingDecision { outcome, label: evaluation.marks().iter().cloned().collect(), changes, lost_twin })
+}
+
+fn track(
+    call: &PreparedCall<'_>,
+    evaluated: &EvaluatedCall<'_>,
+    effect: LineageId,
+) -> Result<Option<Tracking>, Error> {
+    if !call.authz.tracks(&call.action.tool) {
+        return Ok(None);
+    }
+    let waived = evaluated.evaluation.assessment().clone().and(call.assessment.clone());
+    let is_approved = waived != Assessment::Allow && !call.authz.runtime.options.observes_only;
+    if is_approved {
+        keep_approval(call.authz, effect, waivers(call, waived.reasons()))?;
+    }
+    Ok(Some(Tracking { effect, baseline: Baseline::default(), is_approved }))
+}
+
+impl PendingOutcome {
+    /// Once the decision is on record, notes how a call that is to be checked again stands now.
+    pub(super) fn note_baseline(
+        &mut self,
+        call: &PreparedCall<'_>,
+        transaction: &mut Transaction<'_>,
+    ) -> Result<(), Error> {
+        if let PendingOutcome::Allow(data) = self
+            && let Some(tracking) = &mut data.tracking
+        {
+            let args = data.changed_args.as_ref().unwrap_or(&call.action.args).clone();
+            let judged = Action { cwd: call.action.cwd.clone(), ..Action::new(&call.action.tool, args) };
+            tracking.baseline = Baseline::of(call.authz, transaction.state()?, judged);
+        }
+        Ok(())
+    }
 }
 
 fn reserve_budget(
@@ -115,7 +176,7 @@ fn reserve_budget(
         .evaluation
         .budget()
         .map(|budget| call.authz.runtime.environment.reserve(&call.action.tool, budget));
-    Ok(budgeted(evaluated, assessment, answer.transpose()?, Some))
+    Ok(budgeted(assessment, answer.transpose()?, Some))
 }
 
 /// Asks the ledger and reserves nothing, so that nobody is asked about a call that is done or cannot run.
@@ -128,27 +189,28 @@ pub(super) fn preview(
         .evaluation
         .budget()
         .map(|budget| call.authz.runtime.environment.preview(&call.action.tool, budget));
-    Ok(budgeted(evaluated, assessment, answer.transpose()?, |()| None))
+    Ok(budgeted(assessment, answer.transpose()?, |()| None))
 }
 
 fn budgeted<T>(
-    evaluated: &EvaluatedCall<'_>,
     assessment: Assessment,
     answer: Option<LedgerAnswer<T>>,
     reservation: fn(T) -> Option<Reservation>,
 ) -> Budgeted {
-    let may_return_it =
-        evaluated.evaluation.budget().is_some_and(|budget| budget.may_return_stored_result(&assessment));
+    let may_return = |is_own| Budget::may_return_stored_result(&assessment, is_own);
+    let only = |assessment| Budgeted { assessment, reservation: None, done: None, lost_twin: None };
     match answer {
         Some(LedgerAnswer::Granted(granted)) => {
-            Budgeted { assessment, reservation: reservation(granted), done: None }
+            Budgeted { reservation: reservation(granted), ..only(assessment) }
         }
-        Some(LedgerAnswer::Done(stored)) if may_return_it => {
-            Budgeted { assessment: Assessment::Allow, reservation: None, done: Some(stored) }
+        Some(LedgerAnswer::Done(stored)) if may_return(stored.is_own) => {
+            Budgeted { done: Some(stored), ..only(Assessment::Allow) }
         }
-        Some(LedgerAnswer::Refused(reason)) => {
-            Budgeted { assessment: assessment.and(reason), reservation: None, done: None }
+        Some(LedgerAnswer::Refused(reason)) => only(assessment.and(reason)),
+        Some(LedgerAnswer::TwinIsLost(reason, twin)) => {
+            let lost_twin = may_return(true).then_some(twin);
+            Budgeted { lost_twin, ..only(assessment.and(reason)) }
         }
-        Some(LedgerAnswer::Done(_)) | None => Budgeted { assessment, reservation: None, done: None },
+        Some(LedgerAnswer::Done(_)) | None => only(assessment),
     }
 }

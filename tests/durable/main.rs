@@ -1,8 +1,19 @@
-//! Sessions on real stores, under kills and outages.
+//! Sessions and effects under kills, outages and damage.
 #![cfg(test)]
 
+mod bank;
+mod commits;
+#[cfg(feature = "sqlite")]
+mod damage;
+#[cfg(feature = "postgres")]
+mod database;
+mod evidence;
+mod faults;
 mod kills;
 mod outages;
+mod recovery;
+mod schedules;
+mod shop;
 
 use std::sync::Arc;
 

@@ -1,0 +1,105 @@
+//! The signed record of one effect: its history in the ledger, with the journal entries that permitted and ended it.
+
+use aid_lifecycle::{self as ledger, Bundle, LineageId};
+use audit_chain::{Chain, Did, Entry, SigningKey};
+use authz_session::effect_reason;
+
+use crate::{Authorizer, EffectStatus, Error};
+
+impl Authorizer {
+    /// Signs the evidence of an at-most-once effect, for anyone to [verify](Evidence::verify). The bundle displays as
+    /// JSON. Make it before the effect's entries are pruned.
+    pub fn evidence(&self, effect: LineageId, key: &SigningKey) -> Result<Bundle, Error> {
+        let (lineage, store) = (self.ledger().lineage(effect)?, &self.runtime.environment.store);
+        // The ledger names the session at the top of a delegation, which mostly made the call itself.
+        let mut entries = self.entries_about(effect, &format!("session/{}", lineage.actor().session()))?;
+        if entries.is_empty() || lineage.settled_by().is_some() {
+            let all = Chain::names(&**store)?.into_iter().map(|chain| self.entries_about(effect, &chain));
+            entries = all.collect::<Result<Vec<_>, _>>()?.concat();
+            entries.sort_by_key(|entry| !is_permit(entry));
+        }
+        if !entries.first().is_some_and(is_permit) {
+            return Err(Error::Erased("the journal entry that permitted the effect"));
+        }
+        let lines = entries.iter().map(serde_json::to_string).collect::<Result<_, _>>();
+        let lines = lines.map_err(|error| Error::Unwritable(error.to_string()))?;
+        Ok(lineage.bundle(&ledger::SigningKey::from_seed(key.expose_seed()), lines))
+    }
+
+    /// Retries that were answered with its result are left out: there may be any number.
+    fn entries_about(&self, effect: LineageId, chain: &str) -> Result<Vec<Entry>, Error> {
+        let mut entries = Vec::new();
+        Chain::new(self.runtime.environment.store.clone(), chain)?.catch_up(|entry| {
+            let is_retry = is_decision(entry) && !is_permit(entry);
+            entries.extend((names(entry, effect) && !is_retry).then(|| entry.clone()));
+            Ok::<_, Error>(())
+        })?;
+        Ok(entries)
+    }
+}
+
+fn names(entry: &Entry, effect: LineageId) -> bool {
+    entry
+        .reasons()
+        .last()
+        .is_some_and(|reason| reason.starts_with("effect ") && reason == effect_reason(effect))
+}
+
+fn is_decision(entry: &Entry) -> bool {
+    matches!(entry.event(), "check" | "resolve")
+}
+
+fn is_permit(entry: &Entry) -> bool {
+    is_decision(entry) && entry.outcome() != "done"
+}
+
+/// The [evidence](Authorizer::evidence) of an effect, verified.
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    history: ledger::Evidence,
+    entries: Vec<Entry>,
+}
+
+impl Evidence {
+    /// Checks that `signer` signed the bundle, that the protocol allows each step of its history, and that its
+    /// journal entries are whole and are about this effect. It needs no store.
+    pub fn verify(bundle: Bundle, signer: Did) -> Result<Evidence, Error> {
+        let history = bundle.verify(signer.to_bytes().into())?;
+        let entries: Vec<_> =
+            history.attachments().iter().map(|line| Entry::from_line(line)).collect::<Result<_, _>>()?;
+        let is_attested = history.effect().is_some() && history.witness().as_deref() == Some("provider");
+        if !entries.first().is_some_and(is_permit) {
+            Err(Error::BadEvidence("it has no journal entry that permitted the effect"))
+        } else if !entries.iter().all(|entry| names(entry, history.lineage())) {
+            Err(Error::BadEvidence("one of its journal entries is about something else"))
+        } else if is_attested && !entries.iter().any(|entry| entry.outcome() == "ok") {
+            Err(Error::BadEvidence("it has no journal entry with the effect's result"))
+        } else {
+            Ok(Evidence { history, entries })
+        }
+    }
+
+    /// The effect's name in the ledger and the journal.
+    pub fn effect(&self) -> LineageId {
+        self.history.lineage()
+    }
+
+    /// What had become of it when the bundle was signed.
+    pub fn status(&self) -> EffectStatus {
+        match (self.history.effect(), self.history.is_final()) {
+            (Some(_), _) => EffectStatus::Done,
+            (None, true) => EffectStatus::NoEffect,
+            (None, false) => EffectStatus::Unknown,
+        }
+    }
+
+    /// Its history in the ledger, with the idempotency key under which it happened, and on whose word.
+    pub fn history(&self) -> &ledger::Evidence {
+        &self.history
+    }
+
+    /// The journal entry that permitted it, and then those that say how it ended.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+}
