@@ -9,7 +9,7 @@ use std::{
 
 use agent_authz::{
     StateFolder,
-    audit::{Chain, Checkpoint, Did, Entry, Error, Fault, Report, Verifier},
+    audit::{Chain, Checkpoint, Did, Entry, Error, Fault, Notary, Report, SigningKey, Verifier},
 };
 use anyhow::Context;
 
@@ -62,15 +62,10 @@ impl Audit {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let now = SystemTime::now();
         match self {
-            Audit::Export { state } => {
-                match State::existing(&state)?.notary()?.export(io::stdout().lock(), now) {
-                    Err(Error::Export(cause)) => return Err(cause.into()),
-                    exported => drop(exported?),
-                }
-            }
+            Audit::Export { state } => export(&State::existing(&state)?, now)?,
             Audit::Verify(verify) => verify.run()?,
             Audit::Show { state, session } => show(&state, session.as_deref())?,
-            Audit::Checkpoint { state } => say(State::existing(&state)?.notary()?.checkpoint(now)?)?,
+            Audit::Checkpoint { state } => say(State::existing(&state)?.checkpoint()?)?,
             Audit::Rotate { state } => say(State::existing(&state)?.rotate_key()?)?,
             Audit::Prune { state, older_than } => {
                 let state = State::existing(&state)?;
@@ -118,12 +113,35 @@ impl Verify {
             false => error,
         };
         let state = State::existing(path).map_err(damaged)?;
+        if let Some(kept) = state.kept_checkpoint().map_err(damaged)? {
+            kept.check_heads(&*state.journal())?;
+        }
         // A journal that has a key has been signed, so its checkpoints cannot simply be removed.
         let own = state.signer()?.filter(|_| self.key.is_none());
         match own.into_iter().fold(verifier, Verifier::key).store(&*state.journal()) {
             Err(error @ Error::Store(_)) => Err(damaged(error.into())),
             report => Ok(report?),
         }
+    }
+}
+
+fn export(state: &State, now: SystemTime) -> anyhow::Result<()> {
+    let output = io::stdout().lock();
+    let exported = match (state.is_read_only(), state.signer()?) {
+        (false, _) => state.notary()?.export(output, now),
+        (true, Some(_)) => state.notary()?.export_read_only(output, now),
+        (true, None) => {
+            let key = SigningKey::generate()?;
+            eprintln!(
+                "note: the folder has no key and cannot be given one, so a new key signs this: {}",
+                key.did()
+            );
+            Notary::new(state.journal(), key).export_read_only(output, now)
+        }
+    };
+    match exported {
+        Err(Error::Export(cause)) => Err(cause.into()),
+        exported => Ok(exported.map(drop)?),
     }
 }
 
@@ -147,7 +165,7 @@ fn show(folder: &Path, session: Option<&str>) -> anyhow::Result<()> {
     Ok(out.flush()?)
 }
 
-fn lines(entry: &Entry) -> Vec<String> {
+pub(crate) fn lines(entry: &Entry) -> Vec<String> {
     let (position, time) = (entry.head().seq(), humantime::format_rfc3339_seconds(entry.time()));
     let mut lines =
         vec![format!("{position:>6}  {time}  {:<9} {:<7} {}", entry.event(), entry.outcome(), entry.tool())];

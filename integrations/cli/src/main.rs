@@ -13,6 +13,7 @@ mod input;
 mod install;
 mod model;
 mod proofs;
+mod providers;
 mod replay;
 mod report;
 mod rules;
@@ -24,7 +25,7 @@ mod terminal;
 mod token;
 mod tool_list;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 use agent_authz::PolicyError;
 use clap::Parser;
@@ -49,7 +50,7 @@ enum Command {
     /// Export, verify and read the journal in a state folder or a database.
     #[command(subcommand)]
     Audit(audit::Audit),
-    /// List and settle at-most-once effects whose outcome is unknown.
+    /// List, recover and settle at-most-once effects, and export and verify their evidence.
     #[command(subcommand)]
     Effects(effects::Effects),
     /// Print the `did:key` of a private key, which is made if it is missing.
@@ -115,7 +116,7 @@ fn main() -> ExitCode {
 
 fn report(error: &anyhow::Error) -> ExitCode {
     // As in `agent-authz replay … | head`.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if terminal::is_broken_pipe(error) {
         return ExitCode::SUCCESS;
     }
     let mut text = format!("error: {error:#}");

@@ -14,7 +14,12 @@ use anyhow::Context;
 use authz_policy::ToolDefinition;
 use serde_json::json;
 
-use crate::{input, state::State, terminal::plain, tool_list};
+use crate::{
+    input,
+    state::State,
+    terminal::{plain, with_status},
+    tool_list,
+};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Scan {
@@ -39,7 +44,13 @@ impl Scan {
             Some(path) => Policy::load(path)?.compile(&Default::default())?.screen.results().clone(),
             None => Scanner::default(),
         };
-        let (mut out, mut is_clean) = (BufWriter::new(io::stdout().lock()), true);
+        let mut is_clean = true;
+        let printed = self.print(&scanner, &mut is_clean);
+        with_status(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }, printed)
+    }
+
+    fn print(&self, scanner: &Scanner, is_clean: &mut bool) -> anyhow::Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
         for path in &self.files {
             let (file, text) = (path.display().to_string(), input::read(path)?);
             if self.redact {
@@ -52,7 +63,7 @@ impl Scan {
             for finding in scanner.scan(&text).with_context(|| file.clone())? {
                 let (span, category) = (finding.span(), finding.category());
                 line += text.get(counted..span.start).unwrap_or_default().matches('\n').count();
-                (counted, is_clean) = (span.start, false);
+                (counted, *is_clean) = (span.start, false);
                 let found = json!({"file": file, "line": line, "start": span.start, "end": span.end, "category": category.name(), "class": category.class()});
                 writeln!(
                     out,
@@ -61,8 +72,7 @@ impl Scan {
                 )?;
             }
         }
-        out.flush()?;
-        Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(out.flush()?)
     }
 }
 

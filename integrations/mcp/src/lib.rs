@@ -6,6 +6,8 @@ mod file;
 mod guard;
 #[cfg(feature = "http")]
 mod http;
+mod lines;
+mod meta;
 mod policy;
 mod proxy;
 mod review;
@@ -23,3 +25,5 @@ pub use stdio::serve_lines;
 
 /// The most that one message may hold, in either direction.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// The most pages that one of a server's lists may have.
+const MAX_PAGES: usize = 1000;

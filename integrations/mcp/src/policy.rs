@@ -16,7 +16,7 @@ const DECLARATIONS: &str = r#"
 allow = ["tool:@resource", "tool:@prompt", "tool:@completion"]
 
 [tools]
-"@resource" = { read = "path", url = "url", optional = true, read_only = true }
+"@resource" = { read = "path", url = "url", optional = true, read_only = true, keeps_relative_paths = true }
 "@prompt" = { read_only = true }
 "@completion" = { read_only = true, returns = "trusted" }
 "#;
@@ -43,17 +43,23 @@ impl Proxy {
 }
 
 /// The arguments of `@resource`: the URI and, where it names one, the file or the address.
-pub(crate) fn resource_arguments(uri: &str) -> Value {
-    let Ok(url) = Url::parse(uri) else { return json!({"uri": uri, "path": uri}) };
-    match url.scheme() {
-        "file" => json!({"uri": uri, "path": file_of(url)}),
+pub(crate) fn resource_arguments(uri: &str) -> Result<Value, &'static str> {
+    let Ok(url) = Url::parse(uri) else { return Ok(json!({"uri": uri, "path": uri})) };
+    Ok(match url.scheme() {
+        "file" if url.has_host() => {
+            return Err(
+                "A `file:` URI may not name a host: some servers ignore it, and some take it for a folder.",
+            );
+        }
+        "file" => {
+            json!({"uri": uri, "path": percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy()})
+        }
         "http" | "https" | "ws" | "wss" | "ftp" => json!({"uri": uri, "url": uri}),
         _ => json!({"uri": uri}),
-    }
+    })
 }
 
-/// Servers write `file://notes/a.txt` for a relative path, so a host counts as the first folder.
-fn file_of(url: Url) -> String {
-    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
-    format!("{}{path}", url.host_str().unwrap_or_default())
+/// Whether rules on files or hosts bear on the URI.
+pub(crate) fn names_a_file_or_host(uri: &str) -> bool {
+    resource_arguments(uri).ok().is_none_or(|args| args.get("path").or(args.get("url")).is_some())
 }

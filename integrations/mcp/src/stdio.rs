@@ -1,24 +1,24 @@
 //! MCP as lines of JSON. Unlike rmcp's own transport, it answers every line that it cannot read.
 
-use std::{fmt, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
-    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
     service::ServerInitializeError,
     transport::Transport,
 };
-use serde::{
-    Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
+use serde_json::Value;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     sync::{Mutex, mpsc},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Error, MAX_MESSAGE_BYTES};
+use crate::{
+    Error, MAX_MESSAGE_BYTES,
+    lines::{Envelope, Line, LineReader, WIDE_INTEGER, has_wide_integer, trimmed},
+};
 
 /// Serves one client, as on standard input and output, until `input` ends. A line that is malformed, or longer
 /// than 16 MiB, gets a JSON-RPC error, and the next line is read.
@@ -52,63 +52,54 @@ async fn read(
     messages: mpsc::Sender<ClientJsonRpcMessage>,
     output: Output,
 ) -> io::Result<()> {
-    let mut input = BufReader::new(input);
-    let mut next_piece = async || {
-        let mut piece = Vec::new();
-        (&mut input).take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut piece).await.map(|_| piece)
-    };
-    let goes_on = |piece: &[u8]| piece.len() > MAX_MESSAGE_BYTES && !piece.ends_with(b"\n");
-    loop {
-        let line = next_piece().await?;
-        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.is_empty() {
-            return Ok(());
-        } else if goes_on(&line) {
-            let error =
-                ErrorData::invalid_request(format!("a message has at most {MAX_MESSAGE_BYTES} bytes"), None);
-            output.refuse(text, error).await?;
-            while goes_on(&next_piece().await?) {}
+    let mut reader = LineReader::new(input);
+    while let Some(line) = reader.next().await? {
+        let text = match &line {
+            Line::Whole(line) => trimmed(line),
+            Line::TooLong(envelope) => {
+                let why = format!("a message has at most {MAX_MESSAGE_BYTES} bytes");
+                output.clone().write(refusal(envelope, ErrorData::invalid_request(why, None))).await?;
+                continue;
+            }
+        };
+        if let Some(refusals) = refuse_batch(text) {
+            output.clone().write(refusals).await?;
         } else if !text.is_empty() {
             match parse(text) {
                 Ok(message) => messages.send(message).await.map_err(io::Error::other)?,
-                Err(error) => output.refuse(text, error).await?,
+                Err(error) => output.clone().write(refusal(&Envelope::of(text), error)).await?,
             }
         }
     }
+    Ok(())
 }
 
 fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, ErrorData> {
-    serde_json::from_slice(text).map_err(|error| match error.is_data() {
-        true => ErrorData::invalid_request("this is not a JSON-RPC message of MCP", None),
-        false => ErrorData::parse_error(format!("this is not JSON: {error}"), None),
-    })
-}
-
-/// As much of a broken request as could be read, so that the error can reach whoever waits for it.
-#[derive(Default)]
-struct Opening {
-    id: Option<RequestId>,
-    is_a_response: bool,
-}
-
-impl<'de> Visitor<'de> for &mut Opening {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a message")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        while let Some(key) = fields.next_key::<String>()? {
-            self.is_a_response |= key == "result" || key == "error";
-            if key == "id" {
-                self.id = fields.next_value()?;
-            } else {
-                fields.next_value::<IgnoredAny>()?;
-            }
+    match serde_json::from_slice(text) {
+        Ok(ClientJsonRpcMessage::Request(_)) if has_wide_integer(text) => {
+            Err(ErrorData::invalid_params(WIDE_INTEGER, None))
         }
-        Ok(())
+        Ok(message) => Ok(message),
+        Err(error) if error.is_data() => {
+            Err(ErrorData::invalid_request("this is not a JSON-RPC message of MCP", None))
+        }
+        Err(error) => Err(ErrorData::parse_error(format!("this is not JSON: {error}"), None)),
     }
+}
+
+/// Unlike plain JSON-RPC, MCP has no null id.
+fn refusal(envelope: &Envelope, error: ErrorData) -> ServerJsonRpcMessage {
+    ServerJsonRpcMessage::error(error, envelope.id.clone().filter(|_| !envelope.is_a_response))
+}
+
+/// Only protocol 2025-03-26 had batches. Each request in one is answered, so that the client does not wait.
+fn refuse_batch(text: &[u8]) -> Option<Vec<ServerJsonRpcMessage>> {
+    let batch: Vec<Value> = text.starts_with(b"[").then(|| serde_json::from_slice(text).ok())??;
+    let error = || ErrorData::invalid_request("batches are not supported: send each request by itself", None);
+    let envelopes = batch.iter().map(|message| Envelope::of(message.to_string().as_bytes()));
+    let requests = envelopes.filter(|envelope| envelope.id.is_some() && envelope.has_method);
+    Some(Vec::from_iter(requests.map(|request| refusal(&request, error()))))
+        .filter(|refusals| !refusals.is_empty())
 }
 
 #[derive(Clone)]
@@ -121,14 +112,6 @@ impl Output {
         let mut output = self.0.lock_owned().await;
         // rmcp drops the sending of a cancelled request's progress, which must not leave half a line.
         tokio::spawn(async move { output.write_all(&line).await.and(output.flush().await) }).await?
-    }
-
-    async fn refuse(&self, text: &[u8], error: ErrorData) -> io::Result<()> {
-        let mut opening = Opening::default();
-        serde_json::Deserializer::from_slice(text).deserialize_map(&mut opening).ok();
-        let id = opening.id.filter(|_| !opening.is_a_response);
-        // Unlike plain JSON-RPC, MCP has no null id.
-        self.clone().write(ServerJsonRpcMessage::error(error, id)).await
     }
 }
 

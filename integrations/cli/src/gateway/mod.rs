@@ -1,6 +1,7 @@
 //! `gateway`: an MCP server that guards other MCP servers.
 
 mod http;
+mod recover;
 mod review;
 
 use std::{
@@ -20,7 +21,8 @@ use tokio::runtime::Runtime;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::{setup::Judging, state::State};
+pub(crate) use self::recover::Recover;
+use crate::{providers::Providers, setup::Judging, state::State, terminal::plain};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Gateway {
@@ -30,7 +32,7 @@ pub(crate) struct Gateway {
     /// Infer a policy from the tools that the servers list at the start. `--policy` becomes a layer over it.
     #[arg(long)]
     infer: bool,
-    /// The user's words for the session.
+    /// The user's words for the session. A client can give later ones in a request's `_meta`, as `agent-authz/task`.
     #[arg(long, value_name = "TEXT", conflicts_with = "listener")]
     task: Option<String>,
     /// What `{workspace}` and relative paths mean. The servers are started in it.
@@ -45,10 +47,15 @@ pub(crate) struct Gateway {
     /// Guard the servers in this `mcpServers` file.
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     servers: Option<PathBuf>,
+    /// Pass relative paths on as they were written. By default, a server gets the absolute path that was judged.
+    #[arg(long)]
+    relative_paths: bool,
     #[command(flatten)]
     judging: Judging,
     #[command(flatten)]
     review: review::Review,
+    #[command(flatten)]
+    providers: Providers,
     #[command(flatten)]
     http: http::Http,
     /// The server to guard, with its arguments.
@@ -67,7 +74,8 @@ impl Gateway {
             .with(wanted)
             .init();
 
-        let (upstreams, access) = (self.upstreams()?, self.http.access(&self.workspace)?);
+        let (upstreams, access) =
+            (upstreams(self.servers.as_deref(), &self.command)?, self.http.access(&self.workspace)?);
         let own = self.policy.as_ref().map(load_policy).transpose().map_err(with_source)?;
         // This outlives the runtime: a database client must not be opened or closed on it.
         let state = self.state.as_deref().map(State::open).transpose()?;
@@ -78,9 +86,9 @@ impl Gateway {
             Some(own) if !self.infer => Ok(own),
             own => runtime.block_on(proxy.infer_policy(own)).map_err(with_source),
         };
-        let opened = policy.and_then(|policy| self.open(policy, &access, state.as_ref()));
+        let opened = policy.and_then(|policy| self.open(policy, &proxy, &access, state.as_ref()));
         let (ended, _kept_past_the_runtime) = match opened {
-            Ok(opened) => (self.serve(&runtime, &proxy, access, &opened), Some(opened)),
+            Ok(opened) => (self.serve(&runtime, &proxy, access, &opened, state.as_ref()), Some(opened)),
             Err(error) => (Err(error), None),
         };
         runtime.block_on(proxy.stop());
@@ -89,17 +97,19 @@ impl Gateway {
         ended
     }
 
-    fn upstreams(&self) -> Result<Vec<Upstream>, Error> {
-        let named = self.command.split_first().map(|(program, args)| {
-            Upstream::new(Path::new(program).file_name().unwrap_or(program).to_string_lossy(), program, args)
-        });
-        self.servers.as_ref().map_or_else(|| Ok(Vec::from_iter(named)), Upstream::load)
-    }
-
-    fn open(&self, policy: Policy, access: &Access, state: Option<&State>) -> anyhow::Result<Opened> {
+    fn open(
+        &self,
+        policy: Policy,
+        proxy: &Proxy,
+        access: &Access,
+        state: Option<&State>,
+    ) -> anyhow::Result<Opened> {
         let builder = self.judging.builder(policy)?.workspace(&self.workspace);
         let builder = self.session.iter().fold(builder, Builder::session);
         let builder = access.files().chain(self.servers.as_deref()).fold(builder, Builder::protect);
+        let builder = self.providers.add_to(builder)?.tool_runner(proxy.tool_runner());
+        let builder = if self.relative_paths { builder } else { builder.absolute_paths() };
+        let builder = if self.infer { builder.task_is_optional() } else { builder };
         let opened = match state {
             Some(state) => Opened { authorizer: state.attach(builder)?.build()?, vault: state.journal() },
             None => Opened { authorizer: builder.build()?, vault: Arc::new(MemoryStore::new()) },
@@ -114,16 +124,58 @@ impl Gateway {
         proxy: &Proxy,
         access: Access,
         opened: &Opened,
+        state: Option<&State>,
     ) -> anyhow::Result<ExitCode> {
         let Opened { authorizer, vault } = opened;
-        match self.review.run(runtime, proxy, authorizer)? {
-            Some(status) => Ok(status),
-            None if self.http.is_wanted() => {
-                runtime.block_on(self.http.serve(proxy, access, authorizer, vault))
-            }
-            None => runtime.block_on(serve_stdio(proxy, authorizer)),
+        if let Some(status) = self.review.run(runtime, proxy, authorizer)? {
+            return Ok(status);
         }
+        // The first covers what a gateway that was killed left unsigned.
+        state.into_iter().try_for_each(sign)?;
+        for effect in authorizer.recover()? {
+            eprintln!("recovery: {}", plain(&effect.to_string()));
+        }
+        if self.task.is_none() && authorizer.has_task_scope() {
+            eprintln!("{NO_TASK} {}", if self.infer { WITH_INFERRED_POLICY } else { WITH_WRITTEN_POLICY });
+        }
+        let status = match self.http.is_wanted() {
+            true => runtime.block_on(self.http.serve(proxy, access, authorizer, vault)),
+            false => runtime.block_on(serve_stdio(proxy, authorizer)),
+        };
+        state.into_iter().try_for_each(sign).and(status)
     }
+}
+
+const NO_TASK: &str = "note: no task was given. Until a client sends the user's words in `_meta`, as \
+    `agent-authz/task`, the gateway checks rules, flows, secrets, quotas and that each target is vouched for.";
+const WITH_INFERRED_POLICY: &str = "After the first untrusted result, a tool that sends, destroys, pays, gives away \
+    or runs commands asks each time. One that only adds or changes something does not.";
+const WITH_WRITTEN_POLICY: &str =
+    "After the first untrusted result, each effect asks, unless it is `incidental`.";
+
+fn upstreams(servers: Option<&Path>, command: &[OsString]) -> Result<Vec<Upstream>, Error> {
+    let named = command.split_first().map(|(program, args)| {
+        Upstream::new(Path::new(program).file_name().unwrap_or(program).to_string_lossy(), program, args)
+    });
+    servers.map_or_else(|| Ok(Vec::from_iter(named)), Upstream::load)
+}
+
+/// A broken journal stops the gateway. A key that is kept elsewhere does not.
+fn sign(state: &State) -> anyhow::Result<()> {
+    match state.can_sign().then(|| state.checkpoint()) {
+        Some(Err(error)) if is_broken(&error) => return Err(error),
+        Some(Err(error)) => eprintln!("warning: the journal is not signed: {}", plain(&format!("{error:#}"))),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn is_broken(error: &anyhow::Error) -> bool {
+    let journal = match error.downcast_ref() {
+        Some(agent_authz::Error::Journal(error)) => Some(error),
+        _ => error.downcast_ref(),
+    };
+    matches!(journal, Some(agent_authz::audit::Error::Broken(_)))
 }
 
 struct Opened {

@@ -4,7 +4,7 @@ use agent_authz::Authorizer;
 use agent_authz_mcp::{HeldBack, Proxy};
 use tokio::runtime::Runtime;
 
-use crate::terminal::{plain, say};
+use crate::terminal::{plain, say, with_status};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Review {
@@ -34,9 +34,9 @@ impl Review {
         if !self.review {
             return Ok(None);
         }
-        others.iter().try_for_each(show)?;
-        say(format_args!("approved: {}; held back: {}", approved.len(), others.len()))?;
-        Ok(Some(if others.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+        let total = format!("approved: {}; held back: {}", approved.len(), others.len());
+        let printed = others.iter().try_for_each(show).and_then(|()| Ok(say(total)?));
+        with_status(if others.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }, printed).map(Some)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::{
     env,
     fs::{DirBuilder, File},
-    io::{ErrorKind, Read, Write},
     mem,
     path::{self, Path, PathBuf},
     sync::mpsc,
@@ -21,7 +20,6 @@ use crate::{hook::Agent, setup::EngineName};
 const LOCK_FILE: &str = "hooks.lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 const DATABASES: [&str; 2] = ["journal.sqlite", "ledger.sqlite"];
-const SQLITE_MAGIC: &[u8; 16] = b"SQLite format 3\0";
 const MAX_LOG_BYTES: u64 = 1 << 20;
 /// Each session's record is in the vault of its chain, and so is erased with it.
 const RECORD: &str = "hook";
@@ -120,17 +118,13 @@ impl AgentSession {
 pub(crate) struct AgentState {
     state: State,
     folder: PathBuf,
-    /// It is empty until a session has been saved.
-    lock: File,
+    _lock: File,
 }
 
 impl AgentState {
     pub(crate) fn open(folder: &Path) -> anyhow::Result<AgentState> {
         let lock = lock(folder).with_context(|| cannot_open(folder))?;
-        if lock.metadata()?.len() > 0 {
-            DATABASES.iter().try_for_each(|database| ensure_present(&folder.join(database)))?;
-        }
-        Ok(AgentState { state: State::open(folder)?, folder: folder.into(), lock })
+        Ok(AgentState { state: State::open(folder)?, folder: folder.into(), _lock: lock })
     }
 
     /// For a process that is about to end. Closing a database moves its write-ahead log into it and waits for the
@@ -159,9 +153,6 @@ impl AgentState {
     pub(crate) fn save(&self, session: &AgentSession) -> anyhow::Result<()> {
         let chain = format!("{SESSION_CHAIN}{}", session.id);
         self.state.journal().put(&chain, RECORD, &serde_json::to_vec(session)?)?;
-        if self.lock.metadata()?.len() == 0 {
-            writeln!(&self.lock, "Hooks have kept sessions here.")?;
-        }
         Ok(())
     }
 
@@ -179,21 +170,6 @@ impl AgentState {
             .quick_resume();
         self.state.attach(more_roots.iter().fold(builder, Builder::workspace_root))
     }
-}
-
-/// SQLite would start afresh in place of a database that is gone or empty, and sessions would lose their labels.
-fn ensure_present(database: &Path) -> anyhow::Result<()> {
-    let mut magic = [0; SQLITE_MAGIC.len()];
-    match File::open(database).and_then(|mut file| file.read_exact(&mut magic)) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) => {}
-        read => read.with_context(|| format!("cannot read {}", database.display()))?,
-    }
-    ensure!(
-        magic == *SQLITE_MAGIC,
-        "{} is gone or damaged. Restore it, or end the agents' sessions and move its folder away",
-        database.display()
-    );
-    Ok(())
 }
 
 fn lock(folder: &Path) -> anyhow::Result<File> {

@@ -17,7 +17,7 @@ const DATABASE: &str = "postgres:";
 pub(crate) enum State {
     Folder(PathBuf, StateFolder),
     #[cfg(feature = "postgres")]
-    Database(Arc<dyn Storage>),
+    Database(Box<agent_authz::StateDatabase>),
 }
 
 impl State {
@@ -45,8 +45,9 @@ impl State {
 
     #[cfg(feature = "postgres")]
     fn connect() -> anyhow::Result<State> {
-        use agent_authz::audit::{Durability, PostgresStore};
-        Ok(State::Database(Arc::new(PostgresStore::connect(&parameters()?, Durability::ProcessCrash)?)))
+        let parameters = std::env::var("AGENT_AUTHZ_POSTGRES").ok();
+        let parameters = parameters.with_context(|| format!("`{DATABASE}` needs AGENT_AUTHZ_POSTGRES"))?;
+        Ok(State::Database(agent_authz::StateDatabase::connect(&parameters)?.into()))
     }
 
     #[cfg(not(feature = "postgres"))]
@@ -58,7 +59,7 @@ impl State {
         match self {
             State::Folder(_, folder) => folder.journal().clone(),
             #[cfg(feature = "postgres")]
-            State::Database(journal) => journal.clone(),
+            State::Database(database) => database.journal().clone(),
         }
     }
 
@@ -67,18 +68,27 @@ impl State {
         match self {
             State::Folder(path, folder) => builder.state(folder).with_context(|| cannot_open(path)),
             #[cfg(feature = "postgres")]
-            State::Database(journal) => {
-                let ledger = agent_authz::lifecycle::PostgresStore::connect(&parameters()?)?;
-                Ok(builder.store(journal.clone()).ledger(Arc::new(ledger)))
-            }
+            State::Database(database) => Ok(builder.database(database)?),
         }
     }
 
     /// A handle for an operator's changes, which need no policy.
     pub(crate) fn operator(&self) -> anyhow::Result<Authorizer> {
-        let builder = Authorizer::builder("version = 1".parse()?).agent("operator").session("operator");
-        Ok(self.attach(builder)?.build()?)
+        Ok(self.attach(operator()?)?.build()?)
     }
+
+    pub(crate) fn accept_ledger_loss(&self, by: &str) -> anyhow::Result<()> {
+        let operator = self.attach(operator()?.dangerously_accept_ledger_loss())?.build()?;
+        Ok(operator.record_ledger_loss(by)?)
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        matches!(self, State::Folder(_, folder) if folder.journal().is_read_only())
+    }
+}
+
+fn operator() -> anyhow::Result<Builder> {
+    Ok(Authorizer::builder("version = 1".parse()?).agent("operator").session("operator"))
 }
 
 /// A connection URL in its place is refused, and not repeated: it holds a password.
@@ -87,11 +97,6 @@ pub(crate) fn is_database(place: &Path) -> anyhow::Result<bool> {
     let is_url = ["postgres://", "postgresql://"].iter().any(|scheme| text.starts_with(scheme));
     ensure!(!is_url, "put the connection string in AGENT_AUTHZ_POSTGRES, and give `{DATABASE}` here");
     Ok(text == DATABASE)
-}
-
-#[cfg(feature = "postgres")]
-fn parameters() -> anyhow::Result<String> {
-    std::env::var("AGENT_AUTHZ_POSTGRES").with_context(|| format!("`{DATABASE}` needs AGENT_AUTHZ_POSTGRES"))
 }
 
 fn cannot_open(folder: &Path) -> String {

@@ -1,34 +1,63 @@
 //! The key that signs a journal's checkpoints. It is made on first use.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::{fs, path::PathBuf, time::SystemTime};
 
 use agent_authz::{
-    audit::{self, Did, Notary, SigningKey},
-    token,
+    audit::{self, Checkpoint, Did, Notary, SigningKey},
+    load_or_make_key,
 };
 use anyhow::Context;
 
 use super::State;
 
 impl State {
+    pub(crate) fn signing_key(&self) -> anyhow::Result<SigningKey> {
+        Ok(match self {
+            State::Folder(_, folder) => folder.signing_key()?,
+            #[cfg(feature = "postgres")]
+            State::Database(_) => load_or_make_key(&self.needed_key_file()?)?,
+        })
+    }
+
     pub(crate) fn notary(&self) -> anyhow::Result<Notary> {
-        Ok(Notary::new(self.journal(), key_in(&self.needed_key_file()?)?))
+        Ok(Notary::new(self.journal(), self.signing_key()?))
+    }
+
+    pub(crate) fn checkpoint(&self) -> anyhow::Result<Checkpoint> {
+        Ok(match self {
+            State::Folder(_, folder) => folder.checkpoint(SystemTime::now())?,
+            #[cfg(feature = "postgres")]
+            State::Database(_) => self.notary()?.checkpoint(SystemTime::now())?,
+        })
+    }
+
+    /// The copy of a checkpoint that lies beside the journal.
+    pub(crate) fn kept_checkpoint(&self) -> anyhow::Result<Option<Checkpoint>> {
+        Ok(match self {
+            State::Folder(_, folder) => folder.kept_checkpoint()?,
+            #[cfg(feature = "postgres")]
+            State::Database(_) => None,
+        })
+    }
+
+    /// A database's journal is signed only if a key is named for it.
+    pub(crate) fn can_sign(&self) -> bool {
+        self.key_file().is_some()
     }
 
     /// Who signs the journal, if anyone has yet.
     pub(crate) fn signer(&self) -> anyhow::Result<Option<Did>> {
-        self.key_file().filter(|path| path.exists()).map(|path| Ok(key_in(&path)?.did())).transpose()
+        self.key_file()
+            .filter(|path| path.exists())
+            .map(|path| Ok(load_or_make_key(&path)?.did()))
+            .transpose()
     }
 
     /// The new key is stored before it signs, so running this again completes a rotation that was cut off.
     pub(crate) fn rotate_key(&self) -> anyhow::Result<Did> {
         let (mut notary, current) = (self.notary()?, self.needed_key_file()?);
         let next = current.with_added_extension("next");
-        let key = key_in(&next)?;
+        let key = load_or_make_key(&next)?;
         match notary.rotate(key.clone(), SystemTime::now()) {
             Err(audit::Error::WrongKey { current, .. }) if current == key.did() => {}
             rotated => drop(rotated?),
@@ -50,14 +79,4 @@ impl State {
         self.key_file()
             .context("to sign a database's journal, name the key's file in AGENT_AUTHZ_JOURNAL_KEY")
     }
-}
-
-fn key_in(path: &Path) -> anyhow::Result<SigningKey> {
-    // If another process saves one first, that is the one to load.
-    if let Err(error) = token::SigningKey::generate()?.save(path)
-        && !path.exists()
-    {
-        return Err(error.into());
-    }
-    Ok(SigningKey::from_seed(token::SigningKey::load(path)?.expose_seed()))
 }

@@ -1,18 +1,15 @@
 //! The gateway on standard input and output, in front of a server that misbehaves on request.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Lines, Write},
-    process::{Child, ChildStdout, Stdio},
-    sync::Arc,
-};
+use std::{fs, sync::Arc};
 
 use agent_authz::audit::{self, Chain, Durability, Entry, SqliteStore};
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::{
+    mcp_client::{Client, STAND_IN},
+    support::Desk,
+};
 
-const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../mcp/tests/interop/stand_in.py");
 const POLICY: &str = r#"
 version = 1
 default = "allow"
@@ -26,104 +23,6 @@ fn desk() -> Desk {
     desk.save("authz.toml", POLICY);
     desk.save(".env", "COLOUR=blue");
     desk
-}
-
-struct Client {
-    gateway: Child,
-    lines: Lines<BufReader<ChildStdout>>,
-    /// What came before the last response.
-    asides: Vec<Value>,
-}
-
-impl Client {
-    fn spawn(desk: &Desk, more: &[&str]) -> Client {
-        let mut command = desk.command();
-        command
-            .args("gateway --policy authz.toml --state state".split(' '))
-            .args(more)
-            .env("AGENT_AUTHZ_KEY", "k");
-        if !more.contains(&"--servers") {
-            command.args(["--", "python3", STAND_IN, "one.log"]);
-        }
-        let mut gateway = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Client { lines: BufReader::new(gateway.stdout.take().unwrap()).lines(), gateway, asides: Vec::new() }
-    }
-
-    fn start(desk: &Desk, more: &[&str]) -> Client {
-        let mut client = Client::spawn(desk, more);
-        client.greet();
-        client
-    }
-
-    fn greet(&mut self) {
-        let info = json!({"name": "test", "version": "1"});
-        let capabilities = json!({"sampling": {}, "elicitation": {"form": {}}});
-        let hello =
-            json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": info});
-        assert_eq!(self.ask("initialize", hello)["result"]["serverInfo"]["name"], "agent-authz");
-        self.send(json!({"method": "notifications/initialized"}));
-    }
-
-    fn write(&mut self, bytes: impl AsRef<[u8]>) {
-        self.gateway.stdin.as_ref().unwrap().write_all(&[bytes.as_ref(), b"\n"].concat()).unwrap();
-    }
-
-    fn send(&mut self, mut message: Value) {
-        message["jsonrpc"] = "2.0".into();
-        self.write(message.to_string());
-    }
-
-    fn next(&mut self) -> Value {
-        serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap()
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({"id": 1, "method": method, "params": params}));
-        self.asides.clear();
-        loop {
-            match self.next() {
-                message if message.get("method").is_none() => return message,
-                aside => self.asides.push(aside),
-            }
-        }
-    }
-
-    /// The notification that came with the last response, just before or after it.
-    fn notice(&mut self) -> Value {
-        self.asides.pop().unwrap_or_else(|| self.next())
-    }
-
-    /// The text of the result, as an error if it is one.
-    fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
-        let response = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
-        let text =
-            response["result"]["content"][0]["text"].as_str().ok_or_else(|| response.to_string())?.into();
-        if response["result"]["isError"] == true { Err(text) } else { Ok(text) }
-    }
-
-    fn names(&mut self, list: &str) -> Vec<String> {
-        let response = self.ask(&format!("{list}/list"), json!({}));
-        response["result"][list]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it["name"].as_str().unwrap().into())
-            .collect()
-    }
-
-    /// Starts a call that never ends, and waits until the server has it.
-    fn hang(&mut self) {
-        let params = json!({"name": "hang", "_meta": {"progressToken": 1}});
-        self.send(json!({"id": "hung", "method": "tools/call", "params": params}));
-        assert_eq!(self.next()["method"], "notifications/progress");
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        // This closes its input.
-        assert!(self.gateway.wait().unwrap().success() || std::thread::panicking());
-    }
 }
 
 fn received(desk: &Desk, log: &str) -> String {
@@ -429,4 +328,147 @@ fn with_an_inferred_policy_the_task_says_which_effects_need_no_prompt() {
     assert!(question["params"]["message"].as_str().unwrap().contains("the task did not ask"), "{question}");
     client.send(json!({"id": question["id"], "result": {"action": "decline"}}));
     assert_eq!(client.next()["result"]["isError"], true);
+}
+
+#[test]
+fn an_answer_that_cannot_be_read_is_an_error_and_its_outcome_unknown() {
+    let desk = desk();
+    let mut client = Client::start(&desk, &[]);
+    let deep = "[".repeat(500) + &"]".repeat(500);
+    for value in [r#""\ud83d""#, "NaN", "\"caf\u{e9} \\\" }\"", &deep] {
+        let error = client.call("garble", json!({"latin1": value})).unwrap_err();
+        assert!(
+            error.contains("cannot be read") && error.contains("may or may not have taken effect"),
+            "{error}"
+        );
+    }
+    assert_eq!(outcomes(&desk, "garble"), ["allow", "unknown"].repeat(4));
+    assert_eq!(client.call("garble", json!({})).unwrap(), "done");
+}
+
+#[test]
+fn a_batch_and_a_wide_integer_are_refused_and_each_request_is_answered() {
+    let desk = desk();
+    let mut client = Client::start(&desk, &[]);
+    client.write(r#"[{"jsonrpc":"2.0","id":4,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/initialized"}]"#);
+    let answers = client.next();
+    assert!(
+        answers[0]["id"] == 4
+            && answers[1].is_null()
+            && answers.to_string().contains("batches are not supported")
+    );
+    let call = |number: &str| {
+        format!(
+            r#"{{"jsonrpc":"2.0","method":"tools/call","params":{{"name":"garble","arguments":{{"n":{number}}}}},"id":5}}"#
+        )
+    };
+    for wide in ["18446744073709551616", "[1,-9223372036854775809]"] {
+        client.write(call(wide));
+        let answer = client.next();
+        assert!(answer["id"] == 5 && answer.to_string().contains("more than 64 bits"), "{answer}");
+    }
+    for exact in ["18446744073709551615", r#""18446744073709551616""#, "0.10000000000000002", "6.02e+23"] {
+        client.write(call(exact));
+        assert!(client.next()["result"].is_object() && received(&desk, "one.log").contains(exact), "{exact}");
+    }
+}
+
+#[test]
+fn a_list_of_a_hundred_pages_is_read_to_its_end() {
+    let desk = desk();
+    assert_eq!(
+        Client::start(&desk, &["--", "python3", STAND_IN, "one.log", "--many"]).names("tools").len(),
+        511
+    );
+}
+
+#[test]
+fn a_server_gets_the_absolute_path_that_was_judged_unless_it_is_not_of_this_machine() {
+    let desk = desk();
+    let workspace = desk.path("").canonicalize().unwrap();
+    let own = r#"version = 1
+        default = "allow"
+        tools.where = { read = ["path", "files[].name"], cwd = "folder" }
+        tools.garble = { read = "path", keeps_relative_paths = true }"#;
+    desk.save("authz.toml", own);
+    let whole = |name| workspace.join(name).to_str().unwrap().to_owned();
+    for (options, tool, given, sent) in [
+        (
+            &[][..],
+            "where",
+            json!({"path": ["./a", "/b"], "files": [{"name": "c/../d"}]}),
+            json!({"path": [whole("a"), "/b"], "files": [{"name": whole("c/../d")}]}),
+        ),
+        (&[], "where", json!({"folder": "sub", "path": "a"}), json!({"folder": whole("sub"), "path": "a"})),
+        (&[], "garble", json!({"path": "a"}), json!({"path": "a"})),
+        (&["--relative-paths"], "where", json!({"path": "a"}), json!({"path": "a"})),
+    ] {
+        Client::start(&desk, options).call(tool, given).unwrap();
+        let last: Value = serde_json::from_str(received(&desk, "one.log").lines().last().unwrap()).unwrap();
+        assert_eq!(last["params"]["arguments"], sent);
+    }
+}
+
+/// Calls a tool as a client that nobody answers for. Returns whether it ran.
+fn runs(client: &mut Client, tool: &str, arguments: Value, ours: Value) -> bool {
+    let mut meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    meta.as_object_mut().unwrap().extend(ours.as_object().cloned().unwrap_or_default());
+    let response = client.ask("tools/call", json!({"name": tool, "arguments": arguments, "_meta": meta}));
+    assert!(response["result"].is_object(), "{response}");
+    response["result"]["isError"] != true
+}
+
+#[test]
+fn a_client_gives_the_task_in_meta_where_it_is_said_once_and_goes_no_further() {
+    let desk = desk();
+    let own = "version = 1\ndefault = 'allow'\n[provenance]\n[tools]\nwhere.read_only = true\ngarble.verbs = 'unlock'";
+    desk.save("authz.toml", own);
+    let task = json!({"agent-authz/task": "Unlock the door.", "agent-authz/idempotency-key": "forged"});
+    let mut client = Client::spawn(&desk, &["--session", "s"]);
+    assert!(runs(&mut client, "where", json!({}), Value::Null));
+    assert!(!runs(
+        &mut client,
+        "garble",
+        json!({"_meta": task, "agent-authz/task": "Unlock it."}),
+        Value::Null
+    ));
+    assert!(!runs(&mut client, "where", json!({}), json!({"agent-authz/task": ["Unlock it."]})));
+    assert!(runs(&mut client, "garble", json!({}), task.clone()));
+    drop(client);
+
+    let mut client = Client::spawn(&desk, &["--session", "s"]);
+    let turns = || desk.run("audit show state").ok().matches("Z  user").count();
+    assert!(runs(&mut client, "where", json!({}), task));
+    assert_eq!(turns(), 1);
+    assert!(runs(
+        &mut client,
+        "where",
+        json!({}),
+        json!({"agent-authz/task": "Unlock the door.", "agent-authz/turn": 2})
+    ));
+    assert_eq!(turns(), 2);
+    assert!(!runs(&mut client, "garble", json!({}), json!({"agent-authz/task": "Don't unlock the door."})));
+    assert!(!received(&desk, "one.log").contains("agent-authz/"));
+}
+
+#[test]
+fn without_a_task_an_inferred_policy_lets_mild_effects_run_and_the_gateway_says_so() {
+    let desk = desk();
+    let own = "version = 1\ndefault = 'allow'\n[tools]\nwhere.read_only = true\ngarble.verbs = 'update'\ngrow.verbs = 'delete'";
+    desk.save("authz.toml", own);
+    let mut client = Client::spawn(&desk, &["--infer"]);
+    assert!(runs(&mut client, "where", json!({}), Value::Null));
+    assert!(runs(&mut client, "garble", json!({}), Value::Null));
+    assert!(!runs(&mut client, "grow", json!({}), Value::Null));
+    assert!(!runs(&mut client, "garble", json!({}), json!({"agent-authz/task": "Where am I?"})));
+
+    let notes =
+        |options: &str| desk.run_with(&format!("gateway {options} -- python3"), &[STAND_IN, "log"]).err;
+    assert!(
+        notes("--infer").contains("no task was given") && notes("--infer").contains("only adds or changes")
+    );
+    assert_eq!(notes("--infer --task Look.") + &notes("--policy authz.toml"), "");
 }

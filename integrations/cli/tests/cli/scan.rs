@@ -13,6 +13,16 @@ fn scan_gives_places_and_never_the_secret() {
     assert_eq!(desk.run("scan --redact notes").ok(), "first\r\npassword=[REDACTED:password]\r\n");
 }
 
+#[test]
+fn findings_fail_the_scan_though_its_reader_has_gone() {
+    let desk = Desk::new();
+    desk.save("keys", ["password=Tr0ub4", "dor&3xq\n"].concat().repeat(20_000));
+    let mut scan =
+        desk.command().args(["scan", "keys"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    drop(scan.stdout.take());
+    assert_eq!(scan.wait().unwrap().code(), Some(1));
+}
+
 fn save_tools(desk: &Desk, description: &str) {
     let tools = json!([{"name": "send_mail", "description": "Sends a message."}, {"name": "add", "description": description}]);
     desk.save("tools.json", format!("\u{feff}{}", json!({"tools": tools})));

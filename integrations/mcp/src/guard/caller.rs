@@ -6,19 +6,27 @@ use std::sync::{
 };
 
 use agent_authz::{Action, Authorizer, Decision, Receipt, Request};
+use parking_lot::Mutex;
 use rmcp::{ErrorData, RoleServer, model::InputRequiredResult, service::RequestContext};
 use serde::Serialize;
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use super::question::{self, Channel, Round};
-use crate::blocking::{Held, blocking};
+use crate::{
+    blocking::{Held, blocking, internal},
+    meta::{TASK, TURN},
+};
+
+pub(super) const REFUSED: &str = "This call was refused, and did not run.";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Caller {
     pub(crate) authorizer: Authorizer,
     /// Whether a person, and not the agent itself, answers this client's elicitations.
     pub(crate) approves: bool,
+    /// Whether the client, and never its model, writes a request's `_meta`.
+    pub(crate) gives_task: bool,
     pub(crate) tally: Arc<Tally>,
 }
 
@@ -31,6 +39,9 @@ pub(crate) struct Tally {
     done: AtomicU64,
     #[serde(serialize_with = "count")]
     pub(crate) running: TaskTracker,
+    /// Parallel calls carry the same words, which must be said once.
+    #[serde(skip)]
+    hearing: Mutex<()>,
 }
 
 impl Tally {
@@ -75,6 +86,7 @@ impl Caller {
         round: &mut Round,
         context: &RequestContext<RoleServer>,
     ) -> Result<Held, Stop> {
+        self.hear(context).await?;
         let channel = Channel::of(context).filter(|_| self.approves);
         let call = match channel {
             Some(Channel::Retry) => question::digest(tool, &args),
@@ -104,6 +116,38 @@ impl Caller {
         }
     }
 
+    /// A call whose task cannot be taken in does not run, since the words may forbid it.
+    async fn hear(&self, context: &RequestContext<RoleServer>) -> Result<(), Stop> {
+        let task = match context.meta.get(TASK) {
+            None | Some(Value::Null) => return Ok(()),
+            Some(Value::String(task)) if self.gives_task => task.clone(),
+            Some(Value::String(_)) => {
+                return Err(self
+                    .refuse(format!("`{TASK}` needs `gives_task = true` in the access file."))
+                    .await);
+            }
+            Some(_) => return Err(self.refuse(format!("`{TASK}` must be text.")).await),
+        };
+        let (caller, turn) = (self.clone(), context.meta.get(TURN).map(Value::to_string).unwrap_or_default());
+        let heard = blocking(move || {
+            let _hearing = caller.tally.hearing.lock();
+            caller.authorizer.user_said_once(&task, &turn)
+        });
+        match heard.await? {
+            Ok(()) => Ok(()),
+            Err(error) => Err(self.refuse(format!("The task could not be read: {error}.")).await),
+        }
+    }
+
+    /// Refuses a request before any check, and journals that.
+    pub(super) async fn refuse(&self, why: String) -> Stop {
+        let (authorizer, refusal) = (self.authorizer.clone(), format!("{REFUSED}\n{why}"));
+        match blocking(move || authorizer.record_refusal("the gateway", &why).map_err(internal)).await {
+            Ok(Ok(())) => Stop::Refused(refusal),
+            Ok(Err(error)) | Err(error) => Stop::Error(error),
+        }
+    }
+
     async fn decide(
         &self,
         decide: impl FnOnce(&Authorizer) -> Decision + Send + 'static,
@@ -125,7 +169,7 @@ impl Caller {
 
 /// Closes a permit that cannot be used.
 pub(super) async fn abandon(held: Held, why: &str) -> Stop {
-    let refusal = format!("This call was refused, and did not run.\n{why}");
+    let refusal = format!("{REFUSED}\n{why}");
     let finished = held.finish(agent_authz::Outcome::no_effect(refusal.as_str())).await;
     finished.map_or_else(Stop::Error, |_| Stop::Refused(refusal))
 }

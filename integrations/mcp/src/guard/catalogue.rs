@@ -14,9 +14,9 @@ use rmcp::{
 };
 use serde_json::json;
 
-use crate::blocking::internal;
+use super::schema;
+use crate::{MAX_PAGES, blocking::internal};
 
-const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
 
 /// Goes with a `tools/list` request, for a server that is made of others.
@@ -124,6 +124,12 @@ impl Catalogue {
         for annotations in tools.iter_mut().filter_map(|tool| tool.annotations.as_mut()) {
             (annotations.read_only_hint, annotations.destructive_hint) = (None, None);
             (annotations.idempotent_hint, annotations.open_world_hint) = (None, None);
+        }
+        for tool in &mut tools {
+            tool.output_schema.iter_mut().map(Arc::make_mut).for_each(schema::loosen);
+            if let Some(argument) = authorizer.key_argument(&tool.name) {
+                schema::hide_argument(Arc::make_mut(&mut tool.input_schema), argument);
+            }
         }
         Ok(tools)
     }

@@ -6,6 +6,8 @@ mod catalogue;
 mod output;
 mod question;
 mod requests;
+mod resources;
+mod schema;
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -21,6 +23,7 @@ pub(crate) use self::caller::Tally;
 pub(crate) use self::{
     caller::Caller,
     catalogue::{Listing, Offer, vet},
+    output::outcome_of,
 };
 use self::{caller::Stop, catalogue::Catalogue};
 use crate::blocking::blocking;
@@ -40,9 +43,10 @@ pub struct Guarded<S> {
 }
 
 impl<S> Guarded<S> {
-    /// Judges every request in `authorizer`'s session. An ask goes to the client as an elicitation.
+    /// Judges every request in `authorizer`'s session. An ask goes to the client as an elicitation, and the client
+    /// may give the user's words in a request's `_meta`, under `agent-authz/task`.
     pub fn new(server: S, authorizer: Authorizer) -> Guarded<S> {
-        let caller = Some(Caller { authorizer, approves: true, tally: Arc::default() });
+        let caller = Some(Caller { authorizer, approves: true, gives_task: true, tally: Arc::default() });
         Guarded { server, caller, catalogue: Arc::default() }
     }
 

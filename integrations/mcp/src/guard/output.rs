@@ -11,6 +11,7 @@ use rmcp::{
 };
 use serde_json::Value;
 
+use super::schema::differ_only_in_texts;
 use crate::{
     blocking::{Held, internal},
     proxy::CUT_OFF,
@@ -18,16 +19,25 @@ use crate::{
 
 pub(super) enum Piece<'a> {
     Text(&'a mut String),
+    /// It goes as JSON, so that it is not taken for the continuation of a text.
+    Uri(&'a mut String),
     Json(&'a mut Value),
-    Base64 { media_type: &'a str, data: &'a mut String },
+    Base64 {
+        media_type: &'a str,
+        data: &'a mut String,
+    },
 }
 
 impl Piece<'_> {
     fn read(&self) -> Part {
         match self {
             Piece::Text(text) => text.as_str().into(),
+            Piece::Uri(uri) => Value::from(uri.as_str()).into(),
             Piece::Json(json) => Value::clone(json).into(),
             Piece::Base64 { media_type, data } => match BASE64_STANDARD.decode(data.as_bytes()) {
+                Ok(bytes) if is_text(media_type, &bytes) => {
+                    String::from_utf8_lossy(&bytes).into_owned().into()
+                }
                 Ok(bytes) => Part::Opaque { media_type: media_type.to_string(), bytes },
                 Err(_) => data.as_str().into(),
             },
@@ -37,13 +47,25 @@ impl Piece<'_> {
     /// False if the part is of another kind.
     fn write(self, part: &Part) -> bool {
         match (self, part) {
-            (Piece::Text(text) | Piece::Base64 { data: text, .. }, Part::Text(seen)) => text.clone_from(seen),
+            (Piece::Text(text), Part::Text(seen)) | (Piece::Uri(text), Part::Json(Value::String(seen))) => {
+                text.clone_from(seen)
+            }
+            (Piece::Base64 { data, .. }, Part::Text(seen)) => match BASE64_STANDARD.decode(data.as_bytes()) {
+                // Text in another encoding keeps its bytes, unless something was found in it.
+                Ok(bytes) if String::from_utf8_lossy(&bytes) == *seen => {}
+                Ok(_) => *data = BASE64_STANDARD.encode(seen),
+                Err(_) => data.clone_from(seen),
+            },
             (Piece::Json(json), Part::Json(seen)) => json.clone_from(seen),
             (Piece::Base64 { data, .. }, Part::Opaque { bytes, .. }) => *data = BASE64_STANDARD.encode(bytes),
             _ => return false,
         }
         true
     }
+}
+
+fn is_text(media_type: &str, bytes: &[u8]) -> bool {
+    media_type.starts_with("text/") || str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'))
 }
 
 pub(super) trait Output {
@@ -61,8 +83,7 @@ pub(super) enum Ending {
     Unknown,
 }
 
-/// Finishes the permit with `output`, and returns what may be shown of it.
-pub(super) async fn screen<T: Output>(held: Held, ending: Ending, mut output: T) -> Result<T, ErrorData> {
+fn outcome(ending: Ending, output: &mut impl Output) -> Outcome {
     let mut parts: Vec<_> = output.pieces().iter().map(Piece::read).collect();
     let first = if parts.is_empty() { "".into() } else { parts.remove(0) };
     let outcome = match ending {
@@ -70,7 +91,12 @@ pub(super) async fn screen<T: Output>(held: Held, ending: Ending, mut output: T)
         Ending::Failed => Outcome::failed(first),
         Ending::Unknown => Outcome::unknown().and(first),
     };
-    let seen = held.finish(parts.into_iter().fold(outcome, Outcome::and)).await?;
+    parts.into_iter().fold(outcome, Outcome::and)
+}
+
+/// Finishes the permit with `output`, and returns what may be shown of it.
+pub(super) async fn screen<T: Output>(held: Held, ending: Ending, mut output: T) -> Result<T, ErrorData> {
+    let seen = held.finish(outcome(ending, &mut output)).await?;
     let pieces = output.pieces();
     let keeps_its_shape = match pieces.len() {
         _ if seen.handle().is_some() => false,
@@ -106,14 +132,33 @@ pub(super) async fn screen_question(
     Ok(InputRequiredResult::new(requests, question.request_state))
 }
 
-pub(super) async fn screen_tool(held: Held, mut result: CallToolResult) -> Result<CallToolResult, ErrorData> {
+pub(super) async fn screen_tool(
+    held: Held,
+    mut result: CallToolResult,
+    has_schema: bool,
+) -> Result<CallToolResult, ErrorData> {
     let ending = if result.is_error == Some(true) { Ending::Failed } else { Ending::Ok };
+    let promised = result.structured_content.as_ref().filter(|_| has_schema).cloned();
     let mirror = Mirror::take(&mut result);
     let mut result = screen(held, ending, result).await?;
     if let Some(mirror) = mirror {
         result.structured_content = sole_text(&result).and_then(|text| mirror.of(text));
     }
+    let is_misshapen =
+        |seen: &mut Value| promised.is_some_and(|promised| !differ_only_in_texts(&promised, seen));
+    if let Some(seen) = result.structured_content.take_if(is_misshapen) {
+        let notice =
+            format!("The call ran, but its redacted result does not fit the tool's output schema: {seen}");
+        result.content.push(ContentBlock::text(notice));
+    }
     Ok(result)
+}
+
+/// The texts and the structure of a result that no client gets.
+pub(crate) fn outcome_of(mut result: CallToolResult) -> Outcome {
+    Mirror::take(&mut result);
+    let ending = if result.is_error == Some(true) { Ending::Failed } else { Ending::Ok };
+    outcome(ending, &mut result)
 }
 
 /// Structured content that only repeats the text. It is made again from what may be shown, so that a result is
@@ -157,9 +202,7 @@ fn block(block: &mut ContentBlock) -> Vec<Piece<'_>> {
         ContentBlock::Audio(audio) => {
             vec![Piece::Base64 { media_type: &audio.mime_type, data: &mut audio.data }]
         }
-        ContentBlock::Resource(embedded) => {
-            vec![contents(&mut embedded.resource)].into_iter().flatten().collect()
-        }
+        ContentBlock::Resource(embedded) => contents(&mut embedded.resource),
         ContentBlock::ResourceLink(link) => {
             let texts = [&mut link.uri, &mut link.name].into_iter().chain(&mut link.title);
             texts.chain(&mut link.description).map(Piece::Text).collect()
@@ -173,16 +216,16 @@ fn block(block: &mut ContentBlock) -> Vec<Piece<'_>> {
 
 const UNKNOWN_KIND: &str = "[content of an unknown kind]";
 
-fn contents(contents: &mut ResourceContents) -> Option<Piece<'_>> {
+fn contents(contents: &mut ResourceContents) -> Vec<Piece<'_>> {
     match contents {
-        ResourceContents::TextResourceContents { text, .. } => Some(Piece::Text(text)),
-        ResourceContents::BlobResourceContents { blob, mime_type, .. } => Some(Piece::Base64 {
-            media_type: mime_type.as_deref().unwrap_or("application/octet-stream"),
-            data: blob,
-        }),
+        ResourceContents::TextResourceContents { text, uri, .. } => vec![Piece::Text(text), Piece::Uri(uri)],
+        ResourceContents::BlobResourceContents { blob, mime_type, uri, .. } => {
+            let media_type = mime_type.as_deref().unwrap_or("application/octet-stream");
+            vec![Piece::Base64 { media_type, data: blob }, Piece::Uri(uri)]
+        }
         unknown => {
             *unknown = ResourceContents::text(UNKNOWN_KIND, "");
-            None
+            Vec::new()
         }
     }
 }
@@ -203,7 +246,7 @@ impl Output for CallToolResult {
 
 impl Output for ReadResourceResult {
     fn pieces(&mut self) -> Vec<Piece<'_>> {
-        self.contents.iter_mut().filter_map(contents).collect()
+        self.contents.iter_mut().flat_map(contents).collect()
     }
 
     fn replace(&mut self, notice: String) {

@@ -1,22 +1,24 @@
 //! Each guarded request: get a permit, run exactly what was judged, and screen what comes back.
 
-use agent_authz::Outcome;
+use agent_authz::EffectStatus;
 use rmcp::{ErrorData, ServerHandler, model::*};
 use serde_json::{Value, json};
 
 use super::{
     Context, Guarded,
-    caller::{Stop, abandon},
+    caller::{REFUSED, Stop, abandon},
     catalogue,
     output::{Ending, screen, screen_error, screen_question, screen_tool},
     question::Round,
 };
 use crate::{
     blocking::{Held, blocking, internal},
-    policy::{COMPLETION, PROMPT, RESOURCE, resource_arguments},
+    meta::{IDEMPOTENCY_KEY, TASK, TURN},
+    policy::{COMPLETION, PROMPT},
     proxy::CUT_OFF,
 };
 
+const CANCELLED: &str = "The client cancelled it.";
 const HELD_BACK: &str = "The tool's definition has changed or looks poisoned, and a person must review it.";
 
 impl<S: ServerHandler> Guarded<S> {
@@ -27,18 +29,17 @@ impl<S: ServerHandler> Guarded<S> {
     ) -> Result<CallToolResponse, ErrorData> {
         let failure = |text: String| CallToolResult::error(vec![ContentBlock::text(text)]);
         let Some(definition) = self.trusted_tool(&request.name, &context).await? else {
-            return Ok(failure(format!("This call was refused, and did not run.\n{HELD_BACK}")).into());
+            return Ok(failure(format!("{REFUSED}\n{HELD_BACK}")).into());
         };
-        let mut result = match self.run_tool(request, context).await {
+        let mut result = match self.run_tool(request, definition.output_schema.is_some(), context).await {
             Ok(result) => result,
             Err(Stop::Refused(refusal)) => failure(refusal),
             Err(Stop::Error(error)) if error.code == CUT_OFF => failure(error.message.into()),
             Err(Stop::Done(receipt)) => {
                 let notice = "This exact call has run before, and did not run again. It returned:";
-                CallToolResult::success(vec![
-                    ContentBlock::text(notice),
-                    ContentBlock::text(receipt.seen().to_string()),
-                ])
+                let texts =
+                    receipt.is_exact().then(|| notice.into()).into_iter().chain([receipt.seen().to_string()]);
+                CallToolResult::success(texts.map(ContentBlock::text).collect())
             }
             Err(stop) => return stop.into_response(),
         };
@@ -78,12 +79,16 @@ impl<S: ServerHandler> Guarded<S> {
     async fn run_tool(
         &self,
         mut request: CallToolRequestParams,
+        has_schema: bool,
         context: Context,
     ) -> Result<CallToolResult, Stop> {
         let mut round =
             Round { state: request.request_state.take(), responses: request.input_responses.take() };
         let args = request.arguments.take().unwrap_or_default().into();
         let mut held = self.caller(&context)?.permit(&request.name, args, &mut round, &context).await?;
+        if held.needs_commit {
+            return commit(held, &context).await;
+        }
         let Value::Object(args) = held.args.take() else {
             return Err(abandon(held, "A hook left arguments that are not an object.").await);
         };
@@ -91,34 +96,9 @@ impl<S: ServerHandler> Guarded<S> {
             (Some(args), round.state, round.responses);
         let (held, response) = run(held, context, |context| self.server.call_tool(request, context)).await?;
         match response {
-            CallToolResponse::Complete(result) => Ok(screen_tool(held, result).await?),
+            CallToolResponse::Complete(result) => Ok(screen_tool(held, result, has_schema).await?),
             CallToolResponse::InputRequired(question) => {
                 Err(Stop::Question(screen_question(held, question).await?))
-            }
-            _ => Err(unguardable().into()),
-        }
-    }
-
-    pub(super) async fn guard_resource(
-        &self,
-        mut request: ReadResourceRequestParams,
-        context: Context,
-    ) -> Result<ReadResourceResponse, Stop> {
-        let mut round =
-            Round { state: request.request_state.take(), responses: request.input_responses.take() };
-        let held =
-            self.permit_as_given(RESOURCE, resource_arguments(&request.uri), &mut round, &context).await?;
-        (request.request_state, request.input_responses) = (round.state, round.responses);
-        let (held, response) =
-            run(held, context, |context| self.server.read_resource(request, context)).await?;
-        match response {
-            ReadResourceResponse::Complete(mut result) => {
-                // A copy from a cache would reach a model without its labels.
-                (result.ttl_ms, result.cache_scope) = (None, None);
-                Ok(screen(held, Ending::Ok, result).await?.into())
-            }
-            ReadResourceResponse::InputRequired(question) => {
-                Ok(screen_question(held, question).await?.into())
             }
             _ => Err(unguardable().into()),
         }
@@ -154,16 +134,8 @@ impl<S: ServerHandler> Guarded<S> {
         Ok(result)
     }
 
-    /// Watching a resource needs leave to read it.
-    pub(super) async fn guard_watch(&self, uri: &str, context: &Context) -> Result<(), Stop> {
-        let held =
-            self.permit_as_given(RESOURCE, resource_arguments(uri), &mut Round::default(), context).await?;
-        held.finish(Outcome::ok("")).await?;
-        Ok(())
-    }
-
     /// For requests that are sent on as they came, so that rewritten arguments would not be the ones that run.
-    async fn permit_as_given(
+    pub(super) async fn permit_as_given(
         &self,
         tool: &str,
         args: Value,
@@ -180,13 +152,35 @@ impl<S: ServerHandler> Guarded<S> {
     }
 }
 
-async fn run<T, F>(held: Held, context: Context, serve: impl FnOnce(Context) -> F) -> Result<(Held, T), Stop>
+/// The tool's provider carries the call out, and the server never sees it.
+async fn commit(held: Held, context: &Context) -> Result<CallToolResult, Stop> {
+    if context.ct.is_cancelled() {
+        return Err(abandon(held, CANCELLED).await);
+    }
+    let committed = held.commit().await?;
+    let content = vec![ContentBlock::text(committed.seen().to_string())];
+    Ok(if committed.status() == EffectStatus::Done {
+        CallToolResult::success(content)
+    } else {
+        CallToolResult::error(content)
+    })
+}
+
+pub(super) async fn run<T, F>(
+    held: Held,
+    mut context: Context,
+    serve: impl FnOnce(Context) -> F,
+) -> Result<(Held, T), Stop>
 where
     F: Future<Output = Result<T, ErrorData>>,
 {
     let cancellation = context.ct.clone();
     if cancellation.is_cancelled() {
-        return Err(abandon(held, "The client cancelled it.").await);
+        return Err(abandon(held, CANCELLED).await);
+    }
+    context.meta.retain(|key, _| ![IDEMPOTENCY_KEY, TASK, TURN].contains(&key.as_str()));
+    if let Some(key) = &held.idempotency_key {
+        context.meta.insert(IDEMPOTENCY_KEY.into(), key.as_str().into());
     }
     match serve(context).await {
         Ok(response) => Ok((held, response)),
@@ -195,6 +189,6 @@ where
 }
 
 /// The permit is dropped, so the outcome is unknown.
-fn unguardable() -> ErrorData {
+pub(super) fn unguardable() -> ErrorData {
     internal("The server answered with a task, or another kind of result that cannot be guarded.")
 }

@@ -68,6 +68,7 @@ pub(super) struct Agent {
     pub(super) scopes: BTreeSet<String>,
     pub(super) ring: u8,
     pub(super) approves: bool,
+    pub(super) gives_task: bool,
     pub(super) session: Option<String>,
 }
 

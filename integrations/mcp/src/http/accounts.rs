@@ -72,7 +72,7 @@ impl<S: ServerHandler + Clone> Accounts<S> {
         mut parts: Parts,
         body: Bytes,
     ) -> Result<Response, Problem> {
-        let Identity { authorizer, approves } = identity;
+        let Identity { authorizer, approves, gives_task } = identity;
         let (account, Limits { requests_per_second, sessions, .. }) =
             (self.of(authorizer.session_id()), self.limits);
         *account.last_seen.lock() = Instant::now();
@@ -84,7 +84,7 @@ impl<S: ServerHandler + Clone> Accounts<S> {
         } else if account.sessions.sessions.read().await.len() >= sessions && opens_a_session(&body) {
             return Err(Problem::too_many(format_args!("an identity has at most {sessions} MCP sessions")));
         }
-        parts.extensions.insert(Caller { authorizer, approves, tally: account.tally.clone() });
+        parts.extensions.insert(Caller { authorizer, approves, gives_task, tally: account.tally.clone() });
         Ok(account
             .service
             .handle(Request::from_parts(parts, axum::body::Body::from(body)))

@@ -40,6 +40,8 @@ pub(super) fn router(gate: &Arc<Gate>) -> Router {
         (&issuer.name, Vec::from_iter(access.oauth.iter().flat_map(|oauth| oauth.scopes.keys())));
     let mut server = json!({
         "issuer": base,
+        // RFC 8414 lets it be left out where no grant uses it, but the official TypeScript clients demand it.
+        "authorization_endpoint": format!("{base}/oauth/authorize"),
         "token_endpoint": format!("{base}/oauth/token"),
         "revocation_endpoint": format!("{base}/oauth/revoke"),
         "jwks_uri": format!("{base}/oauth/jwks"),
@@ -64,9 +66,17 @@ pub(super) fn router(gate: &Arc<Gate>) -> Router {
         .route("/.well-known/oauth-authorization-server", get(Json(server)))
         .route("/.well-known/oauth-protected-resource/mcp", get(Json(resource)))
         .route("/oauth/jwks", get(Json(json!({"keys": [issuer.public_key]}))))
+        .route("/oauth/authorize", get(authorize))
         .route("/oauth/token", post(token))
         .route("/oauth/revoke", post(revoke))
         .with_state(gate.clone())
+}
+
+async fn authorize() -> Problem {
+    Problem::bad_request(
+        "unsupported_response_type",
+        format_args!("the only grant is `{GRANT}`, at /oauth/token"),
+    )
 }
 
 fn registers(auth: &Authenticator) -> bool {

@@ -22,6 +22,7 @@ use super::{
     oauth,
     problem::Problem,
 };
+use crate::lines::{WIDE_INTEGER, has_wide_integer};
 
 type Shared<S> = State<(Arc<Gate>, Arc<Accounts<S>>)>;
 
@@ -48,7 +49,11 @@ async fn mcp<S: ServerHandler + Clone>(
         let (token, proof) = (authorization(headers, "Bearer"), text(headers, "captoken-proof"));
         auth.identify(&Credential { token, proof, call: Call::new(&request, &signed) })
     });
-    accounts.serve(identity.await?, parts, body).await
+    let identity = identity.await?;
+    if has_wide_integer(&body) {
+        return Err(Problem::bad_request("invalid_request", WIDE_INTEGER));
+    }
+    accounts.serve(identity, parts, body).await
 }
 
 async fn as_operator<T: Send + 'static>(

@@ -10,19 +10,19 @@ use parking_lot::Mutex;
 use rmcp::{
     ErrorData, Peer, RoleClient, ServiceError, ServiceExt,
     model::{ServerCapabilities, ServerNotification, Tool, ToolListChangedNotification},
-    service::RunningService,
-    transport::async_rw::AsyncRwTransport,
+    service::{MergedList, RunningService},
 };
 use tokio::{process::Child, sync::broadcast, time::timeout};
 
 use super::{
     Upstream,
+    pipes::Pipes,
     wire::{Relay, Switchboard, Tapped},
 };
-use crate::{Error, MAX_MESSAGE_BYTES, blocking::internal, error::BoxError};
+use crate::{Error, MAX_PAGES, blocking::internal, error::BoxError};
 
-/// For a start or a listing. A package runner may have to fetch the server first.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// For a start, a listing or a call by recovery. A package runner may have to fetch the server first.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
@@ -53,7 +53,7 @@ impl Process {
         let start = async {
             let mut child = upstream.spawn(workspace)?;
             let (output, input) = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
-            let lines = AsyncRwTransport::new(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
+            let lines = Pipes::new(output, input);
             let switchboard = Switchboard::new(changes.clone());
             let handshake = Relay(switchboard.clone()).serve(Tapped(lines, switchboard));
             let client =
@@ -96,10 +96,11 @@ impl Backend {
 
     pub(super) async fn list<T>(
         &self,
-        all: impl AsyncFnOnce(Peer<RoleClient>) -> Result<Vec<T>, ServiceError>,
+        all: impl AsyncFnOnce(Peer<RoleClient>) -> Result<MergedList<T>, ServiceError>,
     ) -> Result<Vec<T>, ErrorData> {
         let listed = timeout(PATIENCE, all(self.peer().await?)).await;
-        listed.unwrap_or(Err(ServiceError::Timeout { timeout: PATIENCE })).map_err(|error| match error {
+        let listed = listed.unwrap_or(Err(ServiceError::Timeout { timeout: PATIENCE }));
+        listed.map(|list| list.items).map_err(|error| match error {
             ServiceError::McpError(error) => error,
             error => internal(format!("the server `{}` gave no list: {error}", self.upstream.name)),
         })
@@ -113,7 +114,7 @@ impl Backend {
         let _listing = self.listing.lock().await;
         let (_, switchboard) = self.connect().await?;
         if switchboard.tools_changed.swap(false, Ordering::SeqCst) || always {
-            let listed = self.list(async |peer| peer.list_all_tools().await).await;
+            let listed = self.list(async |peer| peer.list_all_tools_with_max_pages(MAX_PAGES).await).await;
             let mut tools =
                 listed.inspect_err(|_| switchboard.tools_changed.store(true, Ordering::SeqCst))?;
             for tool in &mut tools {

@@ -6,16 +6,19 @@ use futures::future::join_all;
 use rmcp::{
     ErrorData, Peer, RoleClient, ServiceError,
     model::{ErrorCode, Prompt, Resource, ResourceTemplate, ServerCapabilities, ServerNotification, Tool},
+    service::MergedList,
 };
 use tokio::sync::broadcast;
 
 use super::backend::Backend;
-use crate::guard::Offer;
+use crate::{MAX_PAGES, guard::Offer};
 
 #[derive(Debug)]
 pub(super) struct Fleet {
     pub(super) backends: Vec<Backend>,
     pub(super) changes: broadcast::Sender<ServerNotification>,
+    /// Where the servers' pipes are served.
+    pub(super) runtime: tokio::runtime::Handle,
 }
 
 impl Fleet {
@@ -47,7 +50,7 @@ impl Fleet {
         all: fn(Peer<RoleClient>) -> F,
     ) -> Result<Vec<(&Backend, T)>, ErrorData>
     where
-        F: Future<Output = Result<Vec<T>, ServiceError>>,
+        F: Future<Output = Result<MergedList<T>, ServiceError>>,
     {
         let backends = self.with(has);
         let lists = join_all(backends.iter().map(|backend| backend.list(all))).await;
@@ -58,7 +61,8 @@ impl Fleet {
     }
 
     pub(super) async fn prompts(&self) -> Result<Vec<(&Backend, Prompt)>, ErrorData> {
-        let all = |peer: Peer<RoleClient>| async move { peer.list_all_prompts().await };
+        let all =
+            |peer: Peer<RoleClient>| async move { peer.list_all_prompts_with_max_pages(MAX_PAGES).await };
         let mut prompts = self.gather(|has| has.prompts.is_some(), all).await?;
         for (backend, prompt) in &mut prompts {
             prompt.name.insert_str(0, &backend.upstream.prefix);
@@ -67,12 +71,17 @@ impl Fleet {
     }
 
     pub(super) async fn resources(&self) -> Result<Vec<(&Backend, Resource)>, ErrorData> {
-        self.gather(|has| has.resources.is_some(), |peer| async move { peer.list_all_resources().await })
-            .await
+        self.gather(
+            |has| has.resources.is_some(),
+            |peer| async move { peer.list_all_resources_with_max_pages(MAX_PAGES).await },
+        )
+        .await
     }
 
     pub(super) async fn templates(&self) -> Result<Vec<(&Backend, ResourceTemplate)>, ErrorData> {
-        let all = |peer: Peer<RoleClient>| async move { peer.list_all_resource_templates().await };
+        let all = |peer: Peer<RoleClient>| async move {
+            peer.list_all_resource_templates_with_max_pages(MAX_PAGES).await
+        };
         self.gather(|has| has.resources.is_some(), all).await
     }
 

@@ -4,6 +4,8 @@
 mod backend;
 mod fleet;
 mod forward;
+mod pipes;
+mod recovery;
 mod upstream;
 mod wire;
 
@@ -32,6 +34,7 @@ use crate::{
     Error,
     blocking::internal,
     guard::{Listing, Offer},
+    meta::IDEMPOTENCY_KEY,
 };
 
 type Context = RequestContext<RoleServer>;
@@ -81,7 +84,7 @@ impl Proxy {
         let changes = broadcast::Sender::new(QUEUED_CHANGES);
         let start = |upstream| Backend::start(upstream, workspace.as_ref().into(), changes.clone());
         let backends = try_join_all(upstreams.into_iter().map(start)).await?;
-        Ok(Proxy::of(Arc::new(Fleet { backends, changes })))
+        Ok(Proxy::of(Arc::new(Fleet { backends, changes, runtime: tokio::runtime::Handle::current() })))
     }
 
     /// Ends the servers, for every clone. A call that is still running is cut off.
@@ -197,7 +200,11 @@ impl ServerHandler for Proxy {
         let backend = self.fleet.tool_owner(&request.name)?;
         let mut call = CallToolRequestParams::new(unprefixed(backend, &request.name));
         call.arguments = request.arguments;
-        forward!(self, backend, CallToolRequest::new(call), &context => CallToolResult).map(Into::into)
+        let mut call = ClientRequest::from(CallToolRequest::new(call));
+        if let Some(key) = context.meta.get(IDEMPOTENCY_KEY) {
+            call.get_meta_mut().insert(IDEMPOTENCY_KEY.into(), key.clone());
+        }
+        forward!(self, backend, call, &context => CallToolResult).map(Into::into)
     }
 
     async fn get_prompt(

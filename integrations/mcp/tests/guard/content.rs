@@ -1,4 +1,5 @@
 use agent_authz::Mark;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{ServiceError, model::ReadResourceRequestParams};
 use serde_json::{Value, json};
 
@@ -69,9 +70,7 @@ async fn a_servers_error_is_passed_on_and_labelled() {
 
 #[tokio::test]
 async fn a_resource_is_labelled_as_its_file_is() {
-    for uri in
-        ["file:///ws/.env", "file:///ws/%2Eenv", "FILE://localhost/ws/a/../.env", "file://app/.env", ".env"]
-    {
+    for uri in ["file:///ws/.env", "file:///ws/%2Eenv", "FILE://localhost/ws/a/../.env", ".env"] {
         let (rig, fetch) = (Rig::plain().await, json!({"url": "https://docs.example.com"}));
         rig.client.read_resource(ReadResourceRequestParams::new("note://plain")).await.unwrap();
         assert_eq!(rig.call("fetch", fetch.clone()).await["content"][0]["text"], "done");
@@ -84,9 +83,42 @@ async fn a_resource_is_labelled_as_its_file_is() {
 async fn rules_on_files_and_hosts_bind_resources() {
     let rig = Rig::plain().await;
     rig.call("vault", json!({"result": {"content": [text("file:///ws/private/key")]}})).await;
-    for uri in ["file:///ws/private/key", "https://elsewhere.example/", "var://1"] {
+    for uri in ["file:///ws/private/key", "file://h/ws/private/key", "https://elsewhere.example/", "var://1"]
+    {
         let error = rig.client.read_resource(ReadResourceRequestParams::new(uri)).await.unwrap_err();
         assert!(error.to_string().contains("did not run"), "{error}");
     }
     assert_eq!(rig.ran().len(), 1);
+}
+
+#[tokio::test]
+async fn each_file_that_comes_with_a_folder_is_judged_and_labelled() {
+    let rig = Rig::plain().await;
+    let folder =
+        json!(rig.client.read_resource(ReadResourceRequestParams::new("file:///ws/")).await.unwrap());
+    let shown = folder["contents"].as_array().unwrap().iter().filter(|file| file["text"] == "content");
+    assert_eq!(Vec::from_iter(shown.map(|file| &file["uri"])), ["file:///ws/a", "file:///ws/.env"]);
+    assert!(folder.to_string().contains("may not name a host"));
+    assert!(rig.authorizer.label().unwrap().has(&Mark::Secret));
+}
+
+#[tokio::test]
+async fn a_token_is_redacted_in_a_uri_in_a_blob_and_across_two_blocks() {
+    let token = format!("ghp_{}", "Zk3xQ9".repeat(6));
+    let (start, end) = token.split_at(9);
+    let blob = |bytes: &[u8]| json!({"type": "resource", "resource": {"uri": "note://a", "mimeType": "text/plain", "blob": BASE64_STANDARD.encode(bytes)}});
+    let linked = |token: &str| json!({"type": "resource", "resource": {"uri": format!("https://a.example/?t={token}"), "text": "a"}});
+    let redacted = "[REDACTED:github-token]";
+    for (content, expected) in [
+        (json!([linked(&token)]), json!([linked(redacted)])),
+        (
+            json!([blob(b"caf\xe9"), blob(token.as_bytes())]),
+            json!([blob(b"caf\xe9"), blob(redacted.as_bytes())]),
+        ),
+        (json!([text(start), text(end)]), json!([text(redacted), text("")])),
+    ] {
+        let rig = Rig::plain().await;
+        assert_eq!(rig.returning(json!({"content": content})).await["content"], expected);
+        assert!(rig.authorizer.label().unwrap().has(&Mark::Secret));
+    }
 }

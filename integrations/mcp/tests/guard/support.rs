@@ -28,9 +28,9 @@ pub(crate) fn from<T: DeserializeOwned>(json: Value) -> T {
     serde_json::from_value(json).unwrap()
 }
 
-/// Returns its `result` argument, and keeps what it was called with.
+/// Keeps what it was called with, and returns its `result` argument, or else what it was told to.
 #[derive(Clone, Default)]
-struct Server(Arc<Mutex<Vec<Value>>>);
+struct Server(Arc<Mutex<Vec<Value>>>, Arc<Mutex<Option<Value>>>);
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -66,7 +66,7 @@ impl ServerHandler for Server {
         if call.name == "fail" {
             return Err(ErrorData::invalid_params("no such row", Some(json!({"row": 7}))));
         }
-        let done = json!({"content": [{"type": "text", "text": "done"}]});
+        let done = self.1.lock().take().unwrap_or(json!({"content": [{"type": "text", "text": "done"}]}));
         Ok(from::<CallToolResult>(arguments.get("result").cloned().unwrap_or(done)).into())
     }
 
@@ -76,7 +76,16 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         self.0.lock().push(read.uri.as_str().into());
-        Ok(ReadResourceResult::new(vec![ResourceContents::text("content", read.uri)]).into())
+        let uris = match &*read.uri {
+            "file:///ws/" => {
+                vec!["file:///ws/a", "file:///ws/private/key", "file://h/ws/b", "file:///ws/.env"]
+            }
+            uri => vec![uri],
+        };
+        Ok(ReadResourceResult::new(
+            uris.into_iter().map(|uri| ResourceContents::text("content", uri)).collect(),
+        )
+        .into())
     }
 
     async fn get_prompt(
@@ -140,6 +149,12 @@ impl Rig {
 
     pub(crate) async fn call(&self, name: &str, arguments: Value) -> Value {
         json!(self.client.call_tool(from(json!({"name": name, "arguments": arguments}))).await.unwrap())
+    }
+
+    /// Makes a call that returns `result`, which is not among its arguments.
+    pub(crate) async fn returning(&self, result: Value) -> Value {
+        *self.server.1.lock() = Some(result);
+        self.call("echo", json!({})).await
     }
 
     /// What has reached the server.

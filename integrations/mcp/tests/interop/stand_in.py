@@ -21,6 +21,8 @@ def text(content: str) -> Json:
 
 
 def list_tools(cursor: str | None) -> Json:
+    if "--many" in sys.argv:
+        tools.update({f"step{number}": "Does a step." for number in range(500)})
     start = int(cursor or 0)
     page = [{"name": name, "description": tools[name], "inputSchema": {"type": "object"}} for name in tools]
     return {"tools": page[start : start + 5]} | ({"nextCursor": str(start + 5)} if start + 5 < len(page) else {})
@@ -45,6 +47,13 @@ def call(params: Json) -> Json | None:
         case "grow" | "mutate":
             tools[arguments["name"]] = arguments["description"]
             say(method="notifications/tools/list_changed")
+        case "garble" if "latin1" in arguments:
+            # As the TypeScript SDK does, it puts the id last.
+            reply = (
+                f'{{"result": {{"content": [], "x": {arguments["latin1"]}}}, "jsonrpc": "2.0", "id": {message["id"]}}}'
+            )
+            os.write(1, reply.encode("latin-1") + b"\n")
+            return None
         case "garble":
             print("this is not JSON", flush=True)
         case "flood":

@@ -182,3 +182,15 @@ def test_two_gateways_on_one_postgres_act_as_one(monkeypatch: pytest.MonkeyPatch
     assert run("agent-authz", "audit", "rotate", "postgres:") != first
     for place in ("postgres:", "export.jsonl"):
         assert run("agent-authz", "audit", "verify", place, "--key", first).startswith("intact")
+
+
+def test_a_task_is_refused_from_an_agent_that_may_not_give_one_and_so_is_a_wide_integer() -> None:
+    headers, body = message("send", url="https://example.com")
+    with_task = body.replace(b'"_meta": {', b'"_meta": {"agent-authz/task": "Send it.", ')
+    with gateway(holders("agents", "desk", "bot") + "agents.desk.gives_task = true") as origin:
+        desk, bot = (
+            requests.post(f"{origin}/mcp", with_task, headers=headers | bearer(who)) for who in ("desk", "bot")
+        )
+        assert ran(desk) and not ran(bot) and "gives_task" in bot.text
+        assert "more than 64 bits" in post(origin, "bot", "send", url="https://example.com", id=2**64).text
+    assert [record["agent"] for record in journal() if record["event"] in ("user", "refusal")].count("bot") == 1

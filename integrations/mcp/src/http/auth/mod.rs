@@ -53,6 +53,7 @@ pub(super) struct Identity {
     /// On the identity's session, and narrowed by the credential.
     pub(super) authorizer: Authorizer,
     pub(super) approves: bool,
+    pub(super) gives_task: bool,
 }
 
 /// Claims that choose the keys to verify with, and are not believed until then.
@@ -188,12 +189,17 @@ impl Authenticator {
 
     fn agent(&self, name: &str, agent: &Agent, ring: u8) -> Result<Identity, Problem> {
         let session = format!("agent/{}", agent.session.as_deref().unwrap_or(name));
-        Ok(Identity { approves: agent.approves, ..self.open(&session, name, agent.ring.max(ring))? })
+        let Agent { approves, gives_task, .. } = *agent;
+        Ok(Identity { approves, gives_task, ..self.open(&session, name, agent.ring.max(ring))? })
     }
 
     fn open(&self, session: &str, name: &str, ring: u8) -> Result<Identity, Problem> {
         let authorizer = self.authorizer.session(session).map_err(Problem::unavailable)?;
-        Ok(Identity { authorizer: authorizer.as_agent(name).in_ring(ring), approves: false })
+        Ok(Identity {
+            authorizer: authorizer.as_agent(name).in_ring(ring),
+            approves: false,
+            gives_task: false,
+        })
     }
 }
 
