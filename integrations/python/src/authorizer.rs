@@ -1,11 +1,12 @@
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use agent_authz::{Action, Answer, Engine, Label, StateFolder};
+use agent_authz::{Action, Answer, Engine, Label, StateFolder, audit::SigningKey, lifecycle::LineageId};
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyString};
 
 use crate::{
     decision::{Decision, Explanation},
-    error::raise,
+    effects::{self, Recovered},
+    error::{AuthzError, raise},
     json,
     model::Model,
     permit::Seen,
@@ -42,14 +43,14 @@ impl Policy {
 
 /// A handle on one session. It may be used from many threads at once.
 #[pyclass(frozen, module = "agent_authz")]
-pub(crate) struct Authorizer(agent_authz::Authorizer);
+pub(crate) struct Authorizer(agent_authz::Authorizer, Option<StateFolder>);
 
 #[pymethods]
 impl Authorizer {
     #[new]
     #[pyo3(signature = (
         policy, *, workspace=None, state=None, session=None, unattended=false, dangerously_observe_only=false,
-        model=None, engine="native"
+        model=None, engine="native", providers=None, tool_runner=None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -62,6 +63,8 @@ impl Authorizer {
         dangerously_observe_only: bool,
         model: Option<&Model>,
         engine: &str,
+        providers: Option<BTreeMap<String, Bound<'_, PyAny>>>,
+        tool_runner: Option<Py<PyAny>>,
     ) -> PyResult<Authorizer> {
         let engine = match engine {
             "native" => Engine::Native,
@@ -73,6 +76,9 @@ impl Authorizer {
                 )));
             }
         };
+        let providers =
+            providers.iter().flatten().map(|(name, object)| Ok((name, effects::provider(object)?)));
+        let providers = providers.collect::<PyResult<Vec<_>>>()?;
         py.detach(|| {
             let mut builder = agent_authz::Authorizer::builder(policy.0.clone()).engine(engine);
             if let Some(model) = model {
@@ -81,9 +87,15 @@ impl Authorizer {
             if let Some(root) = workspace {
                 builder = builder.workspace(root);
             }
-            if let Some(folder) = state {
-                builder =
-                    StateFolder::open(folder).and_then(|folder| builder.state(&folder)).map_err(raise)?;
+            let folder = state.map(StateFolder::open).transpose().map_err(raise)?;
+            if let Some(folder) = &folder {
+                builder = builder.state(folder).map_err(raise)?;
+            }
+            for (name, provider) in providers {
+                builder = builder.provider(name, provider);
+            }
+            if let Some(run) = tool_runner {
+                builder = builder.tool_runner(effects::tool_runner(run));
             }
             if let Some(id) = session {
                 builder = builder.session(id);
@@ -94,7 +106,7 @@ impl Authorizer {
             if dangerously_observe_only {
                 builder = builder.dangerously_observe_only();
             }
-            builder.build().map(Authorizer).map_err(raise)
+            Ok(Authorizer(builder.build().map_err(raise)?, folder))
         })
     }
 
@@ -102,7 +114,7 @@ impl Authorizer {
     #[pyo3(signature = (id, *, isolated=false))]
     fn session(&self, py: Python<'_>, id: &str, isolated: bool) -> PyResult<Authorizer> {
         let opened = py.detach(|| if isolated { self.0.isolated_session(id) } else { self.0.session(id) });
-        opened.map(Authorizer).map_err(raise)
+        Ok(Authorizer(opened.map_err(raise)?, self.1.clone()))
     }
 
     /// The session's id.
@@ -163,6 +175,30 @@ impl Authorizer {
     fn explain(&self, py: Python<'_>, tool: &str, args: &Bound<'_, PyAny>) -> PyResult<Explanation> {
         let action = Action::new(tool, json::from_python(args)?);
         Ok(py.detach(|| self.0.explain(action)).into())
+    }
+
+    /// Settles each at-most-once effect that is open and is not running here. Call it at the start.
+    fn recover(&self, py: Python<'_>) -> PyResult<Vec<Recovered>> {
+        Ok(py.detach(|| self.0.recover()).map_err(raise)?.into_iter().map(Recovered::from).collect())
+    }
+
+    /// The evidence of an at-most-once effect as JSON, signed with the key of the state folder.
+    fn evidence(&self, py: Python<'_>, effect: &str) -> PyResult<String> {
+        let effect = effect.parse::<LineageId>().map_err(|error| PyValueError::new_err(error.to_string()))?;
+        py.detach(|| Ok(self.0.evidence(effect, &self.signing_key()?).map_err(raise)?.to_string()))
+    }
+
+    /// The `did:key` under which its evidence verifies.
+    #[getter]
+    fn public_key(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| Ok(self.signing_key()?.did().to_string()))
+    }
+}
+
+impl Authorizer {
+    fn signing_key(&self) -> PyResult<SigningKey> {
+        let folder = self.1.as_ref().ok_or_else(|| AuthzError::new_err("signing needs a `state` folder"))?;
+        folder.signing_key().map_err(raise)
     }
 }
 

@@ -139,6 +139,18 @@ pub(crate) struct Receipt(agent_authz::Receipt);
 
 #[pymethods]
 impl Receipt {
+    /// The effect's name in the ledger and the journal.
+    #[getter]
+    fn effect(&self) -> String {
+        self.0.effect().to_string()
+    }
+
+    /// Whether the effect had the same arguments as this retry. If not, `seen` starts by naming those that differ.
+    #[getter]
+    fn is_exact(&self) -> bool {
+        self.0.is_exact()
+    }
+
     /// What the model may be shown of it.
     #[getter]
     fn seen(&self) -> Seen {

@@ -9,6 +9,13 @@ create_exception!(
     "A policy cannot be used. It names the file and line."
 );
 
+create_exception!(
+    agent_authz,
+    Declined,
+    PyException,
+    "For a provider to raise: the service has turned the attempt down for good, and nothing happened."
+);
+
 pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
         Error::Policy(error) => PolicyError::new_err(error.to_string()),

@@ -4,6 +4,7 @@
 
 mod authorizer;
 mod decision;
+mod effects;
 mod error;
 mod json;
 mod model;
@@ -15,7 +16,8 @@ mod native {
     use crate::{
         authorizer::{Authorizer, Policy},
         decision::{Denial, Explanation, Offer, Reason, Receipt, Request},
-        error::{AuthzError, PolicyError},
+        effects::{Committed, Evidence, Recovered, Service},
+        error::{AuthzError, Declined, PolicyError},
         model::Model,
         permit::{Permit, Seen},
     };

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{
     authorizer::names,
     decision::{Reason, reasons},
+    effects::Committed,
     error::{AuthzError, raise},
     json,
 };
@@ -26,6 +27,12 @@ pub(crate) struct Permit {
     /// For an at-most-once effect, the key to send with it, so that the service drops copies of the request.
     #[pyo3(get)]
     idempotency_key: Option<String>,
+    /// For an at-most-once effect, its name in the ledger and the journal.
+    #[pyo3(get)]
+    effect: Option<String>,
+    /// Whether the policy sends this tool through a provider. Then `commit`, and run nothing yourself.
+    #[pyo3(get)]
+    needs_commit: bool,
     /// What the verdict would have been. Outside observe mode it is always 'allow'.
     #[pyo3(get)]
     verdict: &'static str,
@@ -41,6 +48,8 @@ impl From<agent_authz::Permit> for Permit {
             tool: permit.tool().into(),
             args: permit.args().clone(),
             idempotency_key: permit.idempotency_key().map(String::from),
+            effect: permit.effect().map(|effect| effect.to_string()),
+            needs_commit: permit.needs_commit(),
             verdict: permit.verdict().as_str(),
             reasons: reasons(permit.reasons()),
             unfinished: Mutex::new(Some(permit)),
@@ -66,17 +75,20 @@ impl Permit {
         failed: bool,
         no_effect: bool,
     ) -> PyResult<Seen> {
-        let part = match output.cast::<PyString>() {
-            Ok(text) => Part::Text(text.to_string_lossy().into()),
-            Err(_) => Part::Json(json::from_python(output)?),
-        };
+        let part = part_of(output)?;
         let outcome = match (no_effect, failed) {
             (true, _) => Outcome::no_effect(part),
             (false, true) => Outcome::failed(part),
             (false, false) => Outcome::ok(part),
         };
-        let permit = self.take().ok_or_else(|| AuthzError::new_err("this permit is already finished"))?;
+        let permit = self.use_up()?;
         py.detach(|| permit.finish(outcome)).map(Seen).map_err(raise)
+    }
+
+    /// Checks everything again, has the tool's provider carry out the call, and records the outcome.
+    fn commit(&self, py: Python<'_>) -> PyResult<Committed> {
+        let permit = self.use_up()?;
+        py.detach(|| permit.commit()).map(Committed).map_err(raise)
     }
 
     fn __enter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -97,6 +109,18 @@ impl Permit {
     fn take(&self) -> Option<agent_authz::Permit> {
         self.unfinished.lock().take()
     }
+
+    fn use_up(&self) -> PyResult<agent_authz::Permit> {
+        self.take().ok_or_else(|| AuthzError::new_err("this permit is already finished"))
+    }
+}
+
+/// An output, which is text or a JSON value.
+pub(crate) fn part_of(output: &Bound<'_, PyAny>) -> PyResult<Part> {
+    Ok(match output.cast::<PyString>() {
+        Ok(text) => Part::Text(text.to_string_lossy().into()),
+        Err(_) => Part::Json(json::from_python(output)?),
+    })
 }
 
 /// Recording the unknown outcome may wait for the store, and other threads should not.

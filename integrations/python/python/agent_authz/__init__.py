@@ -5,7 +5,10 @@ from typing import Literal
 from ._native import (
     Authorizer,
     AuthzError,
+    Committed,
+    Declined,
     Denial,
+    Evidence,
     Explanation,
     Model,
     Offer,
@@ -14,9 +17,12 @@ from ._native import (
     PolicyError,
     Reason,
     Receipt,
+    Recovered,
     Request,
     Seen,
+    Service,
 )
+from .provider import Provider
 
 Decision = Permit | Request | Denial | Receipt
 """The answer to a check. Only a `Permit` lets the call run, and only a `Permit` is true."""
@@ -28,16 +34,22 @@ __all__ = [
     "Answer",
     "Authorizer",
     "AuthzError",
+    "Committed",
     "Decision",
+    "Declined",
     "Denial",
+    "Evidence",
     "Explanation",
     "Model",
     "Offer",
     "Permit",
     "Policy",
     "PolicyError",
+    "Provider",
     "Reason",
     "Receipt",
+    "Recovered",
     "Request",
     "Seen",
+    "Service",
 ]

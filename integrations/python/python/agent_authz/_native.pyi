@@ -1,12 +1,16 @@
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, Literal, TypeAlias, final
 
-from . import Answer, Decision
+from . import Answer, Decision, Provider
 
 __all__ = [
     "Authorizer",
     "AuthzError",
+    "Committed",
+    "Declined",
     "Denial",
+    "Evidence",
     "Explanation",
     "Model",
     "Offer",
@@ -15,15 +19,19 @@ __all__ = [
     "PolicyError",
     "Reason",
     "Receipt",
+    "Recovered",
     "Request",
     "Seen",
+    "Service",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
 _Verdict: TypeAlias = Literal["allow", "ask", "deny"]
+_Status: TypeAlias = Literal["done", "no effect", "unknown"]
 
 class AuthzError(Exception): ...
 class PolicyError(AuthzError): ...
+class Declined(Exception): ...
 
 @final
 class Policy:
@@ -61,6 +69,8 @@ class Authorizer:
         dangerously_observe_only: bool = False,
         model: Model | None = None,
         engine: Literal["native", "z3", "both"] = "native",
+        providers: dict[str, Provider | Service] | None = None,
+        tool_runner: Callable[[str, dict[str, Any], str], object] | None = None,
     ) -> Authorizer: ...
     @property
     def session_id(self) -> str: ...
@@ -73,6 +83,46 @@ class Authorizer:
     def check(self, tool: str, args: dict[str, Any]) -> Decision: ...
     def resolve(self, request_id: str, answer: Answer, *, by: str | None = None) -> Decision: ...
     def explain(self, tool: str, args: dict[str, Any]) -> Explanation: ...
+    def recover(self) -> list[Recovered]: ...
+    def evidence(self, effect: str) -> str: ...
+    @property
+    def public_key(self) -> str: ...
+
+@final
+class Service:
+    @staticmethod
+    def stripe(url: str, account: str, api_key: str) -> Service: ...
+    @staticmethod
+    def resend(url: str, account: str, api_key: str) -> Service: ...
+
+@final
+class Committed:
+    @property
+    def status(self) -> _Status: ...
+    @property
+    def seen(self) -> Seen: ...
+
+@final
+class Recovered:
+    @property
+    def effect(self) -> str: ...
+    @property
+    def tool(self) -> str: ...
+    @property
+    def status(self) -> _Status: ...
+    @property
+    def note(self) -> str: ...
+
+@final
+class Evidence:
+    @staticmethod
+    def verify(bundle: str, key: str) -> Evidence: ...
+    @property
+    def effect(self) -> str: ...
+    @property
+    def status(self) -> _Status: ...
+    @property
+    def entries(self) -> list[dict[str, Any]]: ...
 
 @final
 class Permit:
@@ -86,6 +136,11 @@ class Permit:
     def reasons(self) -> list[Reason]: ...
     @property
     def idempotency_key(self) -> str | None: ...
+    @property
+    def effect(self) -> str | None: ...
+    @property
+    def needs_commit(self) -> bool: ...
+    def commit(self) -> Committed: ...
     def finish(self, output: object, *, failed: bool = False, no_effect: bool = False) -> Seen: ...
     def __enter__(self) -> Permit: ...
     def __exit__(self, *_exception: object) -> None: ...
@@ -123,6 +178,10 @@ class Denial:
 
 @final
 class Receipt:
+    @property
+    def effect(self) -> str: ...
+    @property
+    def is_exact(self) -> bool: ...
     @property
     def seen(self) -> Seen: ...
     def for_model(self) -> str: ...
