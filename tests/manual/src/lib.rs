@@ -2,6 +2,9 @@
 
 #[cfg(doctest)]
 mod pages {
+    #[doc = include_str!("../../../docs/delivery.md")]
+    struct Delivery;
+
     #[doc = include_str!("../../../docs/lifecycle.md")]
     struct Lifecycle;
 
