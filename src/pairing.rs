@@ -20,7 +20,6 @@ pub(crate) enum Pairing {
     /// They were given one by one, and nothing is checked.
     #[default]
     Unknown,
-    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     Checked,
     /// An operator has accepted that the ledger forgot things.
     AcceptsLedgerLoss,
