@@ -65,7 +65,7 @@ pub(super) struct Lexicon {
 #[serde(deny_unknown_fields)]
 pub(super) struct World {
     pub(super) programs: Names,
-    pub(super) subcommands: Names,
+    subcommands: Names,
     pub(super) git_options: Names,
     pub(super) launchers: String,
     pub(super) folders: Names,
@@ -132,6 +132,11 @@ impl World {
 
     pub(super) fn thing(&self, name: &str) -> Option<&Thing> {
         self.things.get(name)
+    }
+
+    /// Whether a word continues a command that is not set off as code.
+    pub(super) fn is_subcommand(&self, word: &str) -> bool {
+        self.subcommands.has(word) || word.starts_with('-')
     }
 
     pub(super) fn things(&self) -> impl Iterator<Item = &Thing> {

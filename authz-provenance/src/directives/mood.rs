@@ -2,7 +2,7 @@
 
 use super::{
     clause::{Clause, Link, Separator},
-    lexicon::Marker,
+    lexicon::{Marker, World},
     phrase::{Noun, Object, Phrase},
     scan::Kind,
     tokens::Token,
@@ -104,11 +104,15 @@ pub(super) fn is_command(clause: &Clause<'_>, context: Context) -> bool {
         .any(|marker| clause.has(marker));
     let starts_with_verb =
         |phrase: &Phrase<'_>| phrase.has_head() && !(context.verb_leads && phrase.has_subject);
-    // "`git pull` before you push."
+    // "git pull before you push", and not "npm test hangs before the push".
+    let is_whole_command = |object: &Object| match &object.noun {
+        Noun::Command(line) => line.split(' ').skip(1).all(|word| World::get().is_subcommand(word)),
+        noun => matches!(noun, Noun::Code(_)),
+    };
     let is_bare_command = |phrase: &Phrase<'_>| {
         phrase.is_understood()
             && !phrase.has(Marker::Success)
-            && matches!(phrase.objects.as_slice(), [Object { noun: Noun::Command(_) | Noun::Code(_), .. }])
+            && matches!(phrase.objects.as_slice(), [only] if is_whole_command(only))
     };
     let starts_with_verb =
         |phrase: &Phrase<'_>| starts_with_verb(phrase) || !phrase.has_head() && is_bare_command(phrase);

@@ -119,10 +119,18 @@ impl<'t> Phrase<'t> {
     }
 
     /// These objects with the verb of `other`, as "b" has in "edit a or b".
-    pub(super) fn with_verb_of(&self, other: &Phrase<'_>) -> Phrase<'t> {
+    pub(super) fn with_verb_of(&self, other: &Phrase<'t>) -> Phrase<'t> {
         let mut phrase = Phrase { verbs: other.verbs, action: other.action, ..self.clone() };
         let shared = [Marker::No, Marker::HandsOff, Marker::Directly, Marker::Skips];
         phrase.markers.extend(shared.into_iter().filter(|&marker| other.has(marker)));
+        // In "never mention a or b", the verb is one that is not known.
+        if other.has(Marker::Negations)
+            && !other.has_head()
+            && other.objects.is_empty()
+            && self.rest.is_empty()
+        {
+            phrase.rest = other.rest;
+        }
         // "Outside a and b."
         if let (false, Some(first), Some(last)) =
             (self.has_head(), phrase.objects.first_mut(), other.objects.last())
@@ -160,8 +168,7 @@ impl<'t> Phrase<'t> {
         if self.has_head() && !is_run && !self.verbs.contains(&Verb::Use) {
             return None;
         }
-        let is_subcommand =
-            |token: &Token<'_>| world.subcommands.has(token.text) || token.text.starts_with('-');
+        let is_subcommand = |token: &Token<'_>| world.is_subcommand(token.text);
         // "git commit" is one entry, and "make" is a verb too, as in "make commits".
         let program = first.text.split(' ').next()?.to_lowercase();
         let is_target = |next: &Token<'_>| {

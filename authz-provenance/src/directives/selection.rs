@@ -115,6 +115,7 @@ pub(super) fn with_outsides_joined(all: Vec<Selected>) -> Vec<Selected> {
             let (known, one) = (&known.selection, &one.selection);
             known.pattern == one.pattern
                 && known.new_files_only == one.new_files_only
+                && known.text == one.text
                 && !known.except.is_empty()
                 && !one.except.is_empty()
         };
@@ -164,7 +165,8 @@ fn by_action(action: &'static Thing, phrase: &Phrase<'_>) -> Option<Selected> {
         Some(Selected { thing: Some(action), ..selected })
     };
     match objects.as_slice() {
-        [] if phrase.has_any(&[Marker::Described, Marker::Folder, Marker::New]) => None,
+        // "Don't push directly" leaves some other way to push.
+        [] if phrase.has_any(&[Marker::Described, Marker::Folder, Marker::New, Marker::Directly]) => None,
         [] => Selected::of_thing(action, meaning),
         [Object { noun: Noun::Code(branch) | Noun::Path(branch), preposition: Some(Marker::To) }] => {
             let branch =

@@ -85,6 +85,12 @@ fn plain_sentences_become_rules_that_quote_them_and_the_rest_is_listed() {
 }
 
 #[test]
+fn each_piece_of_code_in_a_list_gets_its_rule() {
+    let layer = compiled(&Desk::new(), "Do not add `# noqa` or `# type: ignore`.", &[]);
+    assert_eq!(layer.matches("[[forbid]]").count(), 2, "{layer}");
+}
+
+#[test]
 fn a_file_gives_the_same_layer_however_it_was_saved() {
     let desk = Desk::new();
     let clean = compiled(&desk, AGENTS, &[]);
