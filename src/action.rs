@@ -5,27 +5,42 @@ use authz_policy::{
     Reason, ReasonKind, Verdict,
     compile::{COMMAND_TOOL, MODEL_TOOL},
 };
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const MAX_TOOL_BYTES: usize = 256;
+const MAX_ID_BYTES: usize = 256;
 const MAX_ARGUMENT_DEPTH: usize = 64;
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
-/// A tool call that the model proposes.
-#[derive(Clone, Debug, PartialEq)]
+/// A tool call that the model proposes. In JSON it is `{"tool": …, "args": {…}}`, with `id` and `cwd` if it has them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Action {
     pub(crate) tool: Arc<str>,
     pub(crate) args: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cwd: Option<String>,
     /// The finished at-most-once effect that it deliberately repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) repeats: Option<LineageId>,
+    #[serde(default, rename = "confined", skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_confined: bool,
 }
 
 impl Action {
     /// A call of `tool`. `args` is a JSON object.
     pub fn new(tool: impl AsRef<str>, args: Value) -> Action {
-        Action { tool: tool.as_ref().into(), args, cwd: None, repeats: None, is_confined: false }
+        Action { tool: tool.as_ref().into(), args, id: None, cwd: None, repeats: None, is_confined: false }
+    }
+
+    /// The model's or the framework's id for this call. It is in the call's spans and in its
+    /// [request](crate::Request::call_id), cut to 256 bytes, and bears on no verdict.
+    #[must_use]
+    pub fn id(self, id: impl Into<String>) -> Action {
+        Action { id: Some(id.into()), ..self }
     }
 
     /// Says that this command can run in the sandbox. Under `allow_if_confined`, unknown programs and code that is
@@ -55,6 +70,9 @@ impl Action {
 
     /// Sorts the keys of its arguments or, if it is past a limit, empties it and says so.
     pub(crate) fn normalize(&mut self) -> Option<Reason> {
+        if let Some(id) = &mut self.id {
+            id.truncate(id.floor_char_boundary(MAX_ID_BYTES));
+        }
         if self.tool.len() <= MAX_TOOL_BYTES && is_within_limits(&self.args) {
             self.args.sort_all_objects();
             return None;

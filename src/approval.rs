@@ -1,4 +1,4 @@
-//! Questions for a person, and their answers.
+//! Questions for a person.
 
 use std::{fmt, sync::Arc, time::SystemTime};
 
@@ -6,35 +6,85 @@ use authz_policy::{Reason, eval::Assessment};
 use authz_provenance::Source;
 use cap_pattern::Pattern;
 use content_scan::printable;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Scope, wording};
+use crate::{Answer, Scope, answer::Choice, decision::as_reasons, wording};
 
 /// A question for a person. It is for display only: [`resolve`](crate::Authorizer::resolve) takes just its id.
-#[derive(Clone, Debug, Serialize)]
+///
+/// In JSON, `expires_at` is a time as in RFC 3339. `expires` is the same time, as the first release wrote it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub(crate) id: String,
+    #[serde(default)]
+    pub(crate) session: String,
+    #[serde(default)]
+    pub(crate) call_id: Option<String>,
     pub(crate) tool: Arc<str>,
     pub(crate) args: Value,
-    #[serde(rename = "reasons", serialize_with = "serialize_reasons")]
+    #[serde(rename = "reasons", with = "as_reasons")]
     pub(crate) assessment: Assessment,
     /// Whether the call holds a withheld value or a secret, which a reason could then quote.
-    #[serde(skip)]
+    #[serde(rename = "confidential", default = "assume_confidential")]
     pub(crate) is_confidential: bool,
     pub(crate) suggested_rules: Vec<Pattern>,
+    #[serde(default)]
     pub(crate) offers: Vec<Offer>,
+    #[serde(flatten, with = "expiry")]
     pub(crate) expires: SystemTime,
 }
 
-fn serialize_reasons<S: Serializer>(assessment: &Assessment, serializer: S) -> Result<S::Ok, S::Error> {
-    assessment.reasons().serialize(serializer)
+fn assume_confidential() -> bool {
+    true
+}
+
+mod expiry {
+    use std::time::{SystemTime, UNIX_EPOCH};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    /// The last second that RFC 3339 can write.
+    const END_OF_9999: u64 = 253_402_300_799;
+
+    #[derive(Serialize, Deserialize)]
+    struct Keys {
+        expires_at: Option<String>,
+        expires: Option<SystemTime>,
+    }
+
+    pub(super) fn serialize<S: Serializer>(time: &SystemTime, to: S) -> Result<S::Ok, S::Error> {
+        if !time.duration_since(UNIX_EPOCH).is_ok_and(|since| since.as_secs() <= END_OF_9999) {
+            return Err(ser::Error::custom("the request expires before 1970 or after 9999"));
+        }
+        Keys { expires_at: Some(humantime::format_rfc3339(*time).to_string()), expires: Some(*time) }
+            .serialize(to)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<SystemTime, D::Error> {
+        let Keys { expires_at, expires } = Keys::deserialize(from)?;
+        match expires_at {
+            Some(text) => humantime::parse_rfc3339(&text).map_err(de::Error::custom),
+            None => expires.ok_or_else(|| de::Error::missing_field("expires_at")),
+        }
+    }
 }
 
 impl Request {
     /// What to pass to `resolve`, once.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The session in which to answer it.
+    pub fn session_id(&self) -> &str {
+        &self.session
+    }
+
+    /// The [id](crate::Action::id) of the call that asked. Of an ask that several calls have joined,
+    /// [`open_requests`](crate::Authorizer::open_requests) gives the first call's.
+    pub fn call_id(&self) -> Option<&str> {
+        self.call_id.as_deref()
     }
 
     /// The tool.
@@ -85,12 +135,11 @@ impl fmt::Display for Request {
 }
 
 /// A lasting approval that a [`Request`] offers. It displays as what it allows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offer {
     allows: String,
     gives_up: String,
-    #[serde(skip)]
-    choice: Choice,
+    pub(crate) choice: Choice,
 }
 
 impl Offer {
@@ -144,7 +193,7 @@ impl Offer {
 
     /// The answer that approves the call, and accepts this offer.
     pub fn accept(&self) -> Answer {
-        Answer { choice: self.choice.clone(), by: None }
+        Answer::of(self.choice.clone())
     }
 }
 
@@ -155,61 +204,5 @@ fn quoted(rules: &[Pattern]) -> String {
 impl fmt::Display for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&printable(&self.allows))
-    }
-}
-
-/// A person's answer to a [`Request`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Answer {
-    pub(crate) choice: Choice,
-    by: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Choice {
-    Refuse,
-    Once,
-    ForSession,
-    AsRule,
-    TrustSources,
-    Adopt(Scope, Vec<Pattern>),
-    LetThrough(Vec<Pattern>),
-}
-
-impl Answer {
-    /// No.
-    pub fn refuse() -> Answer {
-        Answer { choice: Choice::Refuse, by: None }
-    }
-
-    /// Yes, this time. It vouches for nothing.
-    pub fn once() -> Answer {
-        Answer { choice: Choice::Once, by: None }
-    }
-
-    /// Yes, and again whenever this tool has these arguments in this session. It also vouches for the call's targets.
-    pub fn for_session() -> Answer {
-        Answer { choice: Choice::ForSession, by: None }
-    }
-
-    /// Yes, and the request's [suggested rules](Request::suggested_rules) hold for the rest of the session.
-    pub fn as_rule() -> Answer {
-        Answer { choice: Choice::AsRule, by: None }
-    }
-
-    /// As [`for_session`](Answer::for_session), and the sender, file or site that the request's first
-    /// [offer](Request::offers) names vouches for what it says for the rest of the session.
-    pub fn trust_source() -> Answer {
-        Answer { choice: Choice::TrustSources, by: None }
-    }
-
-    /// Who answered, for the journal.
-    #[must_use]
-    pub fn by(self, person: impl Into<String>) -> Answer {
-        Answer { by: Some(person.into()), ..self }
-    }
-
-    pub(crate) fn decider(&self) -> &str {
-        self.by.as_deref().unwrap_or("the user")
     }
 }

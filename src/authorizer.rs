@@ -1,7 +1,5 @@
 //! The main methods of an [`Authorizer`].
 
-use std::sync::Arc;
-
 use audit_chain::Record;
 use authz_policy::{Policy, Verdict, compile::CompiledPolicy};
 
@@ -16,10 +14,7 @@ impl Authorizer {
     /// Opens another session, or resumes it from its journal. It shares the policy, the stores, the labels on
     /// files, and this handle's agent name, ring and tokens.
     pub fn session(&self, id: &str) -> Result<Authorizer, Error> {
-        // Each permit clones its handle, so a count that sessions shared would make their threads contend.
-        let runtime = Arc::new(self.runtime.as_ref().clone());
-        let caller = Arc::new(self.caller.as_ref().clone());
-        Ok(Authorizer { session: self.runtime.sessions.session(id)?, runtime, caller })
+        self.runtime.current()?.open(id, self.caller.as_ref().clone())
     }
 
     /// Like [`session`](Self::session), but it shares no file labels or budgets with others: for replays and
@@ -48,13 +43,13 @@ impl Authorizer {
 
     /// The asks of this session that wait for an answer, oldest first, with the reasons that they have now.
     pub fn open_requests(&self) -> Result<Vec<Request>, Error> {
-        check::open_requests(self)
+        check::open_requests(&*self.current()?)
     }
 
     /// Answers an ask without running its call, as from another process. After a yes, the same call passes when it is
     /// next checked. Unlike [`resolve`](Self::resolve), it vouches for no value.
     pub fn answer(&self, request: &str, answer: Answer) -> Result<(), Error> {
-        check::answer(self, request, &answer)
+        check::answer(&*self.current()?, request, &answer)
     }
 
     /// What [`check`](Self::check) would say now, with no side effect and no record.
@@ -66,11 +61,13 @@ impl Authorizer {
     pub fn could_allow(&self, tool: &str) -> bool {
         let options = &self.runtime.options;
         // While the store is down nothing is known, and each check says so.
-        let Ok(state) = self.session.state() else { return true };
-        let best = self.policy().upper_bound(tool, &self.caller.authority(&state));
+        let Ok(authz) = self.current() else { return true };
+        let Ok(state) = authz.session.state() else { return true };
+        let best = authz.policy().upper_bound(tool, &self.caller.authority(&state));
         options.observes_only || best == Verdict::Allow || best == Verdict::Ask && !options.unattended
     }
 
+    /// The policy that this handle was made under. See [`current`](Self::current).
     pub(crate) fn policy(&self) -> &CompiledPolicy {
         &self.runtime.environment.policy
     }

@@ -8,16 +8,17 @@ use std::{
 use aid_lifecycle::Ledger;
 use audit_chain::{DigestKey, MemoryStore, Storage};
 use authz_policy::{Policy, compile::Setting};
-use authz_session::{Environment, JournalOptions, Registry, Shared};
+use authz_session::{Environment, Generation, JournalOptions, Shared};
 use content_scan::{Detector, Reverser};
 use fava_ir::Extractor;
+use parking_lot::Mutex;
 use tool_effects::FileSystem;
 
 use crate::{
     Authorizer, Engine, Error, Hook,
     caller::Caller,
     pairing::{self, Pairing},
-    runtime::{Options, Runtime},
+    runtime::{Deployment, Options, Runtime},
 };
 
 /// Sets up an [`Authorizer`]. Only the policy is required.
@@ -223,7 +224,7 @@ impl Builder {
     pub fn build(self) -> Result<Authorizer, Error> {
         let Builder {
             policy,
-            setting,
+            mut setting,
             store,
             ledger,
             session,
@@ -235,10 +236,13 @@ impl Builder {
             resumes_quickly,
             reverser,
         } = self;
-        let policy = policy.compile(&setting)?;
-        if store.is_some() && ledger.is_none() && policy.has_budgets() {
+        let compiled = policy.compile(&setting)?;
+        let lacks_ledger = store.is_some() && ledger.is_none();
+        if lacks_ledger && compiled.has_budgets() {
             return Err(Error::NoLedger);
         }
+        // A later policy gets the same workspace, wherever the process has gone by then.
+        setting.workspace = compiled.analyzer.workspace().into();
         let clock = journal.clock.clone();
         let ledger = ledger.unwrap_or_else(|| Arc::new(aid_lifecycle::MemoryStore::new()));
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
@@ -248,9 +252,20 @@ impl Builder {
         let key = DigestKey::new(secret.as_array().ok_or(Error::Erased("the key for digests"))?);
         let session = session.map_or_else(|| options.random_id(), Ok)?;
 
-        let shared = Arc::new(Shared::open(store.clone(), resumes_quickly)?);
-        let environment = Arc::new(Environment {
-            policy,
+        let shared = Arc::new(Shared::open(store.clone(), "", resumes_quickly)?);
+        let generation = Generation::default();
+        let deployment = Deployment {
+            policy: Mutex::new((policy, generation.clone())),
+            setting: setting.clone(),
+            root: shared.clone(),
+            key: key.clone(),
+            idle_sessions,
+            lacks_ledger,
+        };
+        let environment = Environment {
+            policy: compiled,
+            generation,
+            namespace: String::new(),
             store,
             ledger,
             key,
@@ -258,10 +273,8 @@ impl Builder {
             reverser,
             resumes_quickly,
             engines: engine.factory()?,
-        });
-        let sessions = Arc::new(Registry::new(environment.clone(), idle_sessions));
-        let session = sessions.session(&session)?;
-        let runtime = Runtime { environment, sessions, shared, options: Arc::new(options) };
-        Ok(Authorizer { runtime: Arc::new(runtime), session, caller: Arc::new(caller) })
+        };
+        Runtime::new(Arc::new(deployment), setting, environment, shared, Arc::new(options))
+            .open(&session, caller)
     }
 }

@@ -39,6 +39,7 @@ impl Caller {
     /// A sub-agent draws on the budgets of the session at the top.
     pub(crate) fn spender<'a>(&'a self, session: &'a Session, state: &'a State) -> Spender<'a> {
         Spender {
+            namespace: &session.environment.namespace,
             realm: &self.realm,
             agent: state.delegation.agent.as_deref().unwrap_or(&self.agent),
             session: state.delegation.ancestors.first().unwrap_or(&session.id),
@@ -74,8 +75,16 @@ impl Authorizer {
             |objection: String| Reason::new(Verdict::Deny, ReasonKind::Authority, "the token", objection);
         let presented: Vec<_> = self.caller.token_terms().collect();
         let mut links = presented.iter().chain(inherited).flat_map(|token| &token.links);
-        if links.any(|link| shared.known(|shared| shared.revoked.contains(link))) {
+        if links.clone().any(|link| shared.known(|shared| shared.revoked.contains(link))) {
             return Some(lapsed("it is revoked".into()));
+        }
+        if self.namespace_name().is_some() {
+            let root = &self.runtime.tenant.deployment.root;
+            match root.current(|root| links.any(|link| root.revoked.contains(link))) {
+                Ok(true) => return Some(lapsed("it is revoked".into())),
+                Ok(false) => {}
+                Err(error) => return Some(Error::from(error).into()),
+            }
         }
         let now = self.runtime.environment.now();
         if let Some(error) = self.caller.tokens.iter().find_map(|token| token.check_live(now).err()) {
@@ -107,7 +116,7 @@ impl Authorizer {
     /// Whether the policy has a ring of this level. Ring 0 is the policy itself. In a ring that it lacks, a handle
     /// is bound by the lower ones alone, so check a level that comes from a file of settings.
     pub fn defines_ring(&self, level: u8) -> bool {
-        self.policy().defines_ring(level)
+        self.current().is_ok_and(|authz| authz.policy().defines_ring(level))
     }
 
     /// A handle on the same session that can do only what both the policy and the token allow, in the token's
@@ -124,7 +133,8 @@ impl Authorizer {
         }))
     }
 
-    /// Withdraws a link, and with it every token that holds it, for all who share the store.
+    /// Withdraws a link, and with it every token that holds it, for all who share the store. In a
+    /// [namespace](Self::namespace), it does so there alone.
     pub fn revoke(&self, link: LinkId) -> Result<(), Error> {
         let record = self.shared_record("revoke").reason(link.to_string());
         Ok(self.runtime.shared.change(record, |_| vec![SharedChange::Revoked(link.to_string())])?)

@@ -29,24 +29,27 @@ pub(crate) use self::{
     recheck::{Baseline, Occasion, recheck},
 };
 use crate::{
-    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Permit, Receipt,
-    delivery::recover_twin, error::catching,
+    Action, Answer, Authorizer, Decision, Denial, Error, Explanation, Part, Permit, Receipt,
+    delivery::recover_twin,
+    error::catching,
+    telemetry::{self, call_span},
 };
 
 pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent<'_>>) -> Decision {
-    let span = tracing::info_span!(
-        "check",
-        session = authz.session.id,
-        tool = &*action.tool,
-        verdict = tracing::field::Empty
-    );
+    let span = call_span!("check", authz, &action.tool, action.id.as_deref());
     let _entered = span.enter();
     let decision = catching(|| {
-        let call = prepare(authz, action, Purpose::Check);
-        let (outcome, position) = decide_on_record(&call, consent)?;
-        hand_over(call, outcome, position)
+        let authz = authz.current()?;
+        let call = prepare(&authz, action, Purpose::Check);
+        let (decision, position) = decide_on_record(&call, consent)?;
+        if let Some(reason) = decision.reasons().first().filter(|_| !span.is_disabled()) {
+            telemetry::record_reason(&span, reason, decision.may_quote(&call));
+        }
+        let note = consent.and_then(|consent| consent.note(&call));
+        hand_over(call, decision.outcome, position, note)
     });
     let decision = decision.unwrap_or_else(|error| {
+        span.record("error.type", "internal");
         tracing::error!(%error, "the decision could not be recorded");
         Decision::Deny(Denial::because(error))
     });
@@ -59,7 +62,7 @@ pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent
 fn decide_on_record(
     call: &PreparedCall<'_>,
     consent: Option<&Consent<'_>>,
-) -> Result<(PendingOutcome, Position), Error> {
+) -> Result<(PendingDecision, Position), Error> {
     let mut transaction = call.authz.session.begin();
     let mut has_recovered = false;
     loop {
@@ -77,7 +80,7 @@ fn decide_on_record(
         decision.changes.extend(consent.and_then(|consent| consent.closing(state)));
         if let Some(position) = journal(&mut transaction, call, consent, &mut decision)? {
             decision.outcome.note_baseline(call, &mut transaction)?;
-            return Ok((decision.outcome, position));
+            return Ok((decision, position));
         }
     }
 }
@@ -100,20 +103,32 @@ fn decide(
     reserve(call, state, &evaluated, approved)
 }
 
-/// Turns a decision that is on record into the caller's answer.
-fn hand_over(call: PreparedCall<'_>, outcome: PendingOutcome, position: Position) -> Result<Decision, Error> {
+/// Turns a decision that is on record into the caller's answer. `note` is from the person who answered its ask.
+fn hand_over(
+    call: PreparedCall<'_>,
+    outcome: PendingOutcome,
+    position: Position,
+    note: Option<String>,
+) -> Result<Decision, Error> {
     let PreparedCall { authz, action, .. } = call;
     Ok(match outcome {
-        PendingOutcome::Allow(data) => Decision::Allow(Permit::issue(authz, position, action, data)?),
+        PendingOutcome::Allow(mut data) => {
+            data.call.id.clone_from(&action.id);
+            data.call.note = note;
+            Decision::Allow(Permit::issue(authz, position, action, data)?)
+        }
         PendingOutcome::Ask(request) => Decision::Ask(*request),
-        PendingOutcome::Deny(assessment) => Decision::Deny(Denial(assessment)),
-        PendingOutcome::Done(stored) => Decision::Done(Receipt::new(stored, action)),
+        PendingOutcome::Deny(assessment) => Decision::Deny(Denial { assessment, note }),
+        PendingOutcome::Done(mut stored) => {
+            stored.parts.extend(note.map(Part::Text));
+            Decision::Done(Receipt::new(stored, action))
+        }
     })
 }
 
 /// Checks the call of an open ask again, with the answer to it.
 pub(crate) fn resolve(authz: &Authorizer, id: &str, answer: &Answer) -> Decision {
-    let reason = match catching(|| Consent::load(authz, id, answer)) {
+    let reason = match catching(|| Consent::load(&*authz.current()?, id, answer)) {
         Ok(Some((action, consent))) => {
             let decision = check(authz, action, Some(&consent));
             consent.discard_arguments_if_closed(authz);
@@ -125,6 +140,7 @@ pub(crate) fn resolve(authz: &Authorizer, id: &str, answer: &Answer) -> Decision
             return decision;
         }
         Ok(None) => approvals::not_open(),
+        Err(Error::BadAnswer(why)) => approvals::not_approved(why),
         Err(error) => error.into(),
     };
     let recorded = catching(|| journal_unusable_answer(authz, answer, &reason));
@@ -135,6 +151,7 @@ pub(crate) fn resolve(authz: &Authorizer, id: &str, answer: &Answer) -> Decision
 pub(crate) fn explain(authz: &Authorizer, action: Action) -> Explanation {
     let tool = action.tool.clone();
     let explained = catching(|| {
+        let authz = &*authz.current()?;
         let call = prepare(authz, action, Purpose::Explain);
         let state = authz.session.state()?;
         if let Some(reason) = call.why_stopped(&state) {

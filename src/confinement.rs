@@ -99,7 +99,7 @@ impl Authorizer {
     /// Whether the policy sets `allow_if_confined`, so that it is worth finding out if the sandbox works.
     #[doc(hidden)]
     pub fn allows_if_confined(&self) -> bool {
-        self.policy().allows_if_confined
+        self.current().is_ok_and(|authz| authz.policy().allows_if_confined)
     }
 }
 

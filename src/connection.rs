@@ -49,21 +49,23 @@ impl ConnectionProbe {
     }
 
     fn evaluate(&self, destination: &Capability) -> Result<Vec<Reason>, Error> {
-        let Authorizer { runtime, session, caller } = &self.authz;
+        let authz = &*self.authz.current()?;
+        let Authorizer { runtime, session, caller } = authz;
         // Another session may have put labelled data within the command's reach since it started.
         let mut labels = runtime.shared.current(|shared| shared.labels_of(&caller.realm, &self.reads))?;
         let evidence = Evidence::note("what the program could read");
         labels.extend(self.marks.iter().map(|mark| Labelling::new(mark.clone(), evidence.clone())));
 
         let state = session.state()?;
-        if let Some(reason) = self.authz.why_stopped(&state.delegation.tokens) {
+        if let Some(reason) = authz.why_stopped(&state.delegation.tokens) {
             return Ok(vec![reason]);
         }
-        let lasting = &self.authz.lasting_rules(&state);
+        let lasting = &authz.lasting_rules(&state);
         let authority = Authority { lasting, ..caller.authority(&state) };
         let view = state.view(authority, caller.spender(session, &state), runtime.environment.now());
-        let call = Call::of_only(self.policy(), &self.tool, &self.args, destination);
-        let evaluation = evaluate_rules(self.policy(), &call, &SessionView { added_labels: &labels, ..view });
+        let call = Call::of_only(authz.policy(), &self.tool, &self.args, destination);
+        let evaluation =
+            evaluate_rules(authz.policy(), &call, &SessionView { added_labels: &labels, ..view });
 
         // The tool itself has its permit.
         let itself = Capability::tool(&self.tool).to_string();

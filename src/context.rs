@@ -19,27 +19,28 @@ impl Authorizer {
     /// Records a turn of the user's. These words are trusted: they vouch for the values in them, and extend the
     /// task. Never pass text that someone else could have written.
     pub fn user_said(&self, text: &str) -> Result<(), Error> {
+        let authz = self.current()?;
         let _span = tracing::info_span!("user_said", session = self.session.id).entered();
-        let (provenance, options) = (&self.policy().provenance, &self.runtime.options);
-        self.limit_turn(text)?;
-        let is_read = provenance.enabled || !self.policy().said_facts.is_empty();
+        let (provenance, options) = (&authz.policy().provenance, &authz.runtime.options);
+        authz.limit_turn(text)?;
+        let is_read = provenance.enabled || !authz.policy().said_facts.is_empty();
         let reading = is_read.then(|| provenance.read_turn(text));
-        let facts = reading.as_ref().map(|reading| self.policy().facts_said_in(reading)).unwrap_or_default();
+        let facts = reading.as_ref().map(|reading| authz.policy().facts_said_in(reading)).unwrap_or_default();
         let reading = reading.filter(|_| provenance.enabled);
         let directives = provenance.directives(text, reading.as_ref())?;
-        self.record_turn(text, reading.as_ref(), facts, &directives.lifts)?;
+        authz.record_turn(text, reading.as_ref(), facts, &directives.lifts)?;
         if text.trim().is_empty() {
             return Ok(());
         }
 
-        directives.rules.into_iter().try_for_each(|rules| self.take_on(rules))?;
+        directives.rules.into_iter().try_for_each(|rules| authz.take_on(rules))?;
         match (&options.extractor, reading) {
-            (Some(extractor), _) => self.take_on(catching(|| Ok(extractor.extract(text)?))?)?,
-            (None, Some(reading)) => self.take_on(reading.task()?)?,
+            (Some(extractor), _) => authz.take_on(catching(|| Ok(extractor.extract(text)?))?)?,
+            (None, Some(reading)) => authz.take_on(reading.task()?)?,
             (None, None) => {}
         }
         match &options.narrower {
-            Some(extractor) => self.take_on(catching(|| Ok(extractor.extract(text)?))?.restrictions()),
+            Some(extractor) => authz.take_on(catching(|| Ok(extractor.extract(text)?))?.restrictions()),
             None => Ok(()),
         }
     }
@@ -88,16 +89,17 @@ impl Authorizer {
     /// Records a message of the assistant's that the user was shown. It asks for nothing and vouches for nothing, but
     /// if the user's next turn says yes, that asks for the effects and the targets that the message showed.
     pub fn assistant_said(&self, text: &str) -> Result<(), Error> {
+        let authz = self.current()?;
         let _span = tracing::info_span!("assistant_said", session = self.session.id).entered();
-        let provenance = &self.policy().provenance;
+        let provenance = &authz.policy().provenance;
         if !provenance.enabled || text.trim().is_empty() {
             return Ok(());
         }
         // Nobody can be taken to have read so long a message, so it only ends the proposal before it.
         let shown = if text.len() > MAX_TURN_BYTES { "" } else { text };
-        let proposal = provenance.read_proposal(&self.session.state()?.origins, shown);
-        Ok(self.session.record(NewEntry {
-            arguments: Some(self.runtime.environment.excerpt(text, false)),
+        let proposal = provenance.read_proposal(&authz.session.state()?.origins, shown);
+        Ok(authz.session.record(NewEntry {
+            arguments: Some(authz.runtime.environment.excerpt(text, false)),
             ..NewEntry::of("assistant", vec![Change::Proposed(proposal)])
         })?)
     }
@@ -121,13 +123,14 @@ impl Authorizer {
     /// Scans, labels and records text that reaches the model outside a tool call, such as a retrieved page or an
     /// attachment. It returns what the model may see of it.
     pub fn observe(&self, label: Label, text: &str) -> Result<Seen, Error> {
+        let authz = self.current()?;
         let _span = tracing::info_span!("observe", session = self.session.id).entered();
         let parts = [Part::from(text)];
-        let screened = Screened::new(&self.session.screen, &parts);
+        let screened = Screened::new(&authz.session.screen, &parts);
         let label: Label = label.marks().chain(screened.marks()).collect();
-        let is_quotable = screened.is_quotable(&self.session.screen, &parts, &label);
-        self.session.record(NewEntry {
-            result: Some(self.runtime.environment.excerpt(text, is_quotable)),
+        let is_quotable = screened.is_quotable(&authz.session.screen, &parts, &label);
+        authz.session.record(NewEntry {
+            result: Some(authz.runtime.environment.excerpt(text, is_quotable)),
             label: Some(label.clone()),
             ..NewEntry::of("observe", vec![Change::Observed(label.marks().collect())])
         })?;

@@ -7,6 +7,7 @@ use cap_pattern::Capability;
 use fava_graph::Counterexample;
 use fava_ir::{Event, IrError, ValidIr};
 use ifc_lattice::Label;
+use serde::{Deserialize, Serialize};
 
 use crate::{Action, Part, Permit, Request, Seen, wording};
 
@@ -37,22 +38,43 @@ impl Decision {
 }
 
 /// Why a call may not run.
-#[derive(Clone, Debug)]
-pub struct Denial(pub(crate) Assessment);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Denial {
+    #[serde(rename = "reasons", with = "as_reasons")]
+    pub(crate) assessment: Assessment,
+    /// What the person who answered its ask has to say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<String>,
+}
+
+/// An assessment as the list of its reasons, each of which has its verdict.
+pub(crate) mod as_reasons {
+    use authz_policy::{Reason, eval::Assessment};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(assessment: &Assessment, to: S) -> Result<S::Ok, S::Error> {
+        assessment.reasons().serialize(to)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Assessment, D::Error> {
+        Vec::<Reason>::deserialize(from).map(Assessment::all)
+    }
+}
 
 impl Denial {
     pub(crate) fn because(reason: impl Into<Reason>) -> Denial {
-        Denial(reason.into().into())
+        Denial { assessment: reason.into().into(), note: None }
     }
 
     /// Short, actionable text to return as the tool's result. It never shows a withheld value.
     pub fn for_model(&self) -> String {
-        wording::for_model("This call was refused, and did not run.", &self.0)
+        let refusal = wording::for_model("This call was refused, and did not run.", &self.assessment);
+        Vec::from_iter([refusal].into_iter().chain(self.note.clone())).join("\n")
     }
 
     /// Every objection, worst first. Of a call that holds a withheld value or a secret, they quote nothing.
     pub fn reasons(&self) -> &[Reason] {
-        self.0.reasons()
+        self.assessment.reasons()
     }
 
     /// The path through the permission graph, if a flow or an obligation is among the reasons.

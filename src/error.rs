@@ -114,6 +114,21 @@ pub enum Error {
     /// A bundle is signed, but does not show what it should.
     #[error("the bundle is no evidence: {0}")]
     BadEvidence(&'static str),
+    /// A new policy cannot be used, so the old one is still in force.
+    #[error("the old policy stays in force: {0}")]
+    NotReloaded(#[source] Box<Error>),
+    /// The name of a [`Namespace`](crate::Namespace) is not valid.
+    #[error("a namespace's name has 1 to 128 bytes, and no `/` or control character")]
+    BadNamespace,
+    /// The effect is another tenant's.
+    #[error("that effect belongs to another namespace")]
+    ForeignEffect,
+    /// The answer cannot be applied, and its request is still open.
+    #[error("the answer cannot be used: {0}")]
+    BadAnswer(&'static str),
+    /// A [stream](crate::Permit::stream) was used after it had failed or been cancelled.
+    #[error("the stream is broken, since an earlier piece failed or was cancelled")]
+    BrokenStream,
 }
 
 impl From<authz_session::Error> for Error {

@@ -2,7 +2,8 @@
 
 use aid_lifecycle::{self as ledger, Bundle, LineageId};
 use audit_chain::{Chain, Did, Entry, SigningKey};
-use authz_session::effect_reason;
+use authz_policy::eval::Spender;
+use authz_session::{effect_reason, name_in};
 
 use crate::{Authorizer, EffectStatus, Error};
 
@@ -10,9 +11,11 @@ impl Authorizer {
     /// Signs the evidence of an at-most-once effect, for anyone to [verify](Evidence::verify). The bundle displays as
     /// JSON. Make it before the effect's entries are pruned.
     pub fn evidence(&self, effect: LineageId, key: &SigningKey) -> Result<Bundle, Error> {
-        let (lineage, store) = (self.ledger().lineage(effect)?, &self.runtime.environment.store);
+        let (lineage, store) = (self.visible_effect(effect)?, &self.runtime.environment.store);
         // The ledger names the session at the top of a delegation, which mostly made the call itself.
-        let mut entries = self.entries_about(effect, &format!("session/{}", lineage.actor().session()))?;
+        let (namespace, session) = Spender::split_session(lineage.actor().session());
+        let mut entries =
+            self.entries_about(effect, &name_in(namespace, format_args!("session/{session}")))?;
         if entries.is_empty() || lineage.settled_by().is_some() {
             let all = Chain::names(&**store)?.into_iter().map(|chain| self.entries_about(effect, &chain));
             entries = all.collect::<Result<Vec<_>, _>>()?.concat();

@@ -12,6 +12,7 @@ use crate::{
     Authorizer, Error, Outcome, Part, Seen,
     hook::{Returned, run_hooks},
     in_flight::InFlightCall,
+    telemetry::call_span,
 };
 
 /// A call's result on its way through the steps.
@@ -31,13 +32,23 @@ pub(crate) fn finish(
     position: Position,
     outcome: Outcome,
 ) -> Result<Seen, Error> {
-    let ending = outcome.ending.as_str();
-    let _span =
-        tracing::info_span!("finish", session = authz.session.id, tool = &*call.tool, outcome = ending)
-            .entered();
+    finish_screened(authz, call, position, outcome, None)
+}
+
+/// As [`finish`], for an output that may have been scanned in pieces already.
+pub(crate) fn finish_screened(
+    authz: &Authorizer,
+    call: &mut InFlightCall,
+    position: Position,
+    outcome: Outcome,
+    screened: Option<Screened>,
+) -> Result<Seen, Error> {
+    let span = call_span!("finish", authz, &call.tool, call.id.as_deref()).entered();
+    span.record("outcome", outcome.ending.as_str());
+    let authz = &*authz.current()?;
     let text = text_of(&outcome.parts);
 
-    let screened = Screened::new(&authz.session.screen, &outcome.parts);
+    let screened = screened.unwrap_or_else(|| Screened::new(&authz.session.screen, &outcome.parts));
     let end = label(authz, call, position, outcome.ending, &text, &screened)?;
     let mut result = CallResult { outcome: &outcome, text: &text, screened, end };
     run_after_hooks(authz, call, &mut result);
@@ -45,14 +56,16 @@ pub(crate) fn finish(
     let handle = journal(authz, call, position, &result)?;
 
     let label = result.label(call);
-    Ok(match handle {
+    let mut parts = match &handle {
         Some(handle) => {
-            let notice =
-                format!("The result is withheld. Write {handle} in an argument to pass it to a tool.");
-            Seen { parts: vec![notice.into()], label, handle: Some(handle) }
+            vec![
+                format!("The result is withheld. Write {handle} in an argument to pass it to a tool.").into(),
+            ]
         }
-        None => Seen { parts: result.screened.into_parts(), label, handle: None },
-    })
+        None => result.screened.into_parts(),
+    };
+    parts.extend(call.note.take().map(Part::Text));
+    Ok(Seen { parts, label, handle })
 }
 
 impl CallResult<'_> {
@@ -68,7 +81,7 @@ impl CallResult<'_> {
 }
 
 /// The end of the call, with the labels that its result has beyond the call's own.
-fn label(
+pub(crate) fn label(
     authz: &Authorizer,
     call: &InFlightCall,
     position: Position,
@@ -118,9 +131,10 @@ fn run_after_hooks(authz: &Authorizer, call: &InFlightCall, result: &mut CallRes
     let ran = run_hooks(authz, |hook| hook.after(&mut returned));
     result.end.sanitizes.retain(|mark| returned.raised.iter().all(|label| label.mark != *mark));
     result.end.labels.extend(returned.raised);
-    // A hook's error may quote the result, so it goes to the log and not to the model.
+    // A hook's error may quote the result, so it never goes to the model, and not always to the log.
+    let may_quote = !call.result.is_withheld && !call.is_confidential;
     result.screened.parts = ran.map(|()| returned.parts).map_err(|error| {
-        tracing::error!(error, "a result is withheld");
+        tracing::error!(error = may_quote.then_some(error), "a hook failed, so a result is withheld");
         "a hook failed".into()
     });
 }

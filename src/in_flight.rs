@@ -48,6 +48,12 @@ pub(crate) struct InFlightCall {
     /// Its name in the ledger, if it may happen at most once.
     #[serde(default)]
     pub(crate) effect: Option<LineageId>,
+    /// The framework's id for it.
+    #[serde(default)]
+    pub(crate) id: Option<String>,
+    /// What the person who approved it has to say to the model.
+    #[serde(default)]
+    pub(crate) note: Option<String>,
     #[serde(skip)]
     pub(crate) claim: Option<Claimed>,
 }
@@ -88,6 +94,8 @@ impl InFlightCall {
             texts: written::of_call(&authz.session, call),
             ancestors: state.delegation.ancestors.clone(),
             effect: None,
+            id: None,
+            note: None,
             claim: None,
         };
         in_flight.label_files(authz, &[])?;

@@ -5,11 +5,13 @@ use std::fmt;
 use authz_session::{Change, NewEntry, SharedChange, SharedState, State};
 use cap_pattern::{Kind, Pattern};
 use content_scan::printable;
+use serde::{Deserialize, Serialize};
 
-use crate::{Answer, Authorizer, Error, approval::Choice};
+use crate::{Answer, Authorizer, Error, answer::Choice};
 
 /// How long an approval lasts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Scope {
     /// Until the session ends.

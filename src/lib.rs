@@ -2,7 +2,10 @@
 
 mod absolute_paths;
 mod action;
+mod answer;
 mod approval;
+#[cfg(feature = "async")]
+mod asynchronous;
 mod authorizer;
 mod builder;
 mod caller;
@@ -22,6 +25,7 @@ mod hook;
 mod in_flight;
 mod lasting;
 mod messages;
+mod namespace;
 mod operator;
 mod outcome;
 mod pairing;
@@ -30,18 +34,27 @@ mod pins;
 #[cfg(feature = "z3")]
 pub mod proofs;
 mod relayed_turn;
+mod reload;
 mod runtime;
 #[cfg(feature = "postgres")]
 mod state_database;
 #[cfg(feature = "sqlite")]
 mod state_folder;
+mod stream;
+mod telemetry;
 mod ticket;
 mod wording;
 
 use std::sync::Arc;
 
 pub use action::Action;
-pub use approval::{Answer, Offer, Request};
+pub use answer::Answer;
+pub use approval::{Offer, Request};
+#[cfg(feature = "async")]
+pub use asynchronous::{
+    AsyncAuthorizer, AsyncDecision, AsyncExtractor, AsyncHook, AsyncOutputStream, AsyncPermit, Awaited,
+    PermittedCall, Reply,
+};
 pub use authz_policy::{Policy, PolicyError, Reason, ReasonKind, Review, Verdict};
 pub use authz_session::Part;
 pub use builder::Builder;
@@ -59,6 +72,7 @@ pub use fava_graph::Counterexample;
 pub use hook::{BoxError, Hook, Proposal, Returned};
 pub use ifc_lattice::{Label, Mark};
 pub use lasting::{LastingApproval, Scope};
+pub use namespace::Namespace;
 pub use operator::snapshot;
 pub use outcome::{Outcome, Seen};
 pub use permit::Permit;
@@ -67,6 +81,7 @@ pub use pins::VettedTool;
 pub use state_database::StateDatabase;
 #[cfg(feature = "sqlite")]
 pub use state_folder::StateFolder;
+pub use stream::OutputStream;
 pub use ticket::Ticket;
 pub use {
     aid_lifecycle as lifecycle, audit_chain as audit, cap_pattern as pattern, captoken as token,

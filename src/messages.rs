@@ -1,6 +1,6 @@
 //! navra's two channels between agents: a mailbox that refuses to write down, and a blackboard that taints on read.
 
-use authz_session::{Change, NewEntry, Parcel, text_of};
+use authz_session::{Change, NewEntry, Parcel, name_in, text_of};
 use ifc_lattice::no_write_down;
 
 use crate::{Authorizer, Error, Seen};
@@ -33,7 +33,8 @@ impl Authorizer {
 
     /// Takes the oldest message out of this session's mailbox.
     pub fn receive(&self) -> Result<Option<Seen>, Error> {
-        let mut transaction = self.session.begin();
+        let authz = self.current()?;
+        let mut transaction = authz.session.begin();
         let id = loop {
             let Some(oldest) = transaction.latest_state()?.mailbox.front().cloned() else { return Ok(None) };
             if transaction.append(NewEntry::of("received", vec![Change::Taken(oldest.clone())]))?.is_some() {
@@ -72,7 +73,7 @@ impl Authorizer {
     }
 
     fn blackboard(&self) -> String {
-        format!("blackboard/{}", self.caller.realm)
+        name_in(&self.runtime.environment.namespace, format_args!("blackboard/{}", self.caller.realm))
     }
 
     fn open_parcel(&self, bytes: &[u8]) -> Result<Seen, Error> {

@@ -10,7 +10,7 @@ use content_scan::Counters;
 use crate::{Authorizer, Error};
 
 impl Authorizer {
-    /// Denies every call, for all who share the store, until [`unpause`](Self::unpause). In this process it takes
+    /// Denies every call, for all who share the store and the namespace, until [`unpause`](Self::unpause). In this process it takes
     /// effect even if it cannot be recorded.
     pub fn pause(&self) -> Result<(), Error> {
         Ok(self.runtime.shared.set_paused(self.shared_record("pause"), true)?)
@@ -32,14 +32,15 @@ impl Authorizer {
         Ok(self.session.record(NewEntry::of("settle", vec![Change::Settled]))?)
     }
 
-    /// The ledger of quotas and at-most-once effects, in which to list and settle unknown outcomes.
+    /// The ledger of quotas and at-most-once effects, in which to list and settle unknown outcomes. It holds those of
+    /// every namespace.
     pub fn ledger(&self) -> &Ledger {
         &self.runtime.environment.ledger
     }
 
-    /// What scanning has found so far, in all of this authorizer's sessions.
+    /// What scanning has found so far, in this namespace and under the policy in force.
     pub fn scan_counters(&self) -> Counters {
-        self.policy().screen.counters()
+        self.current().as_deref().unwrap_or(self).policy().screen.counters()
     }
 
     /// Records a refusal that was made before any check, such as that of a credential.

@@ -2,14 +2,18 @@ use std::fmt;
 
 use authz_session::{Ending, Part, text_of};
 use ifc_lattice::Label;
+use serde::{Deserialize, Serialize};
 
-/// How a permitted call ended, and what it returned.
-#[derive(Clone, Debug, PartialEq)]
+/// How a permitted call ended, and what it returned. In JSON it is `{"status": "ok", "output": [{"text": …}]}`, and
+/// the other statuses are `failed`, `no_effect` and `unknown`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "OutcomeForm", from = "OutcomeForm")]
 pub struct Outcome {
     pub(crate) ending: Ending,
     pub(crate) had_no_effect: bool,
     pub(crate) parts: Vec<Part>,
     /// For the journal: whose word it is, unless it is the caller's.
+    #[serde(skip)]
     pub(crate) learnt_by: &'static str,
 }
 
@@ -43,8 +47,49 @@ impl Outcome {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OutcomeForm {
+    status: Status,
+    #[serde(default)]
+    output: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    Failed,
+    NoEffect,
+    Unknown,
+}
+
+impl From<Outcome> for OutcomeForm {
+    fn from(outcome: Outcome) -> OutcomeForm {
+        let status = match outcome.ending {
+            Ending::Ok => Status::Ok,
+            Ending::Failed if outcome.had_no_effect => Status::NoEffect,
+            Ending::Failed => Status::Failed,
+            Ending::Unknown => Status::Unknown,
+        };
+        OutcomeForm { status, output: outcome.parts }
+    }
+}
+
+impl From<OutcomeForm> for Outcome {
+    fn from(OutcomeForm { status, output }: OutcomeForm) -> Outcome {
+        let (ending, had_no_effect) = match status {
+            Status::Ok => (Ending::Ok, false),
+            Status::Failed => (Ending::Failed, false),
+            Status::NoEffect => (Ending::Failed, true),
+            Status::Unknown => (Ending::Unknown, false),
+        };
+        Outcome { ending, had_no_effect, parts: output, ..Outcome::unknown() }
+    }
+}
+
 /// What the model may be shown of an [`Outcome`]. It displays as text.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
     pub(crate) parts: Vec<Part>,
     pub(crate) label: Label,

@@ -2,7 +2,7 @@ use std::fmt;
 
 use aid_lifecycle::LineageId;
 use authz_policy::{Reason, Verdict, eval::Assessment};
-use authz_session::{Claimed, Ending, Position, Reservation};
+use authz_session::{Claimed, Ending, Position, Reservation, Screened};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::{
     Action, Authorizer, Error, Outcome, Seen,
     delivery::{OWN_TOOLS_ACCOUNT, StoredCall, Tracking, discard},
     error::catching,
-    finish::finish,
+    finish::finish_screened,
     in_flight::InFlightCall,
     pairing::{Pairing, note_reservations},
 };
@@ -31,6 +31,9 @@ pub struct Permit {
     pub(crate) is_finished: bool,
     /// What a sandbox keeps up while the command runs. It is dropped before the outcome is recorded.
     pub(crate) sandbox: Option<Box<dyn Send + Sync>>,
+    /// What tells a server that the call is running. It is dropped after the outcome is recorded.
+    #[cfg_attr(not(feature = "async"), expect(dead_code))]
+    pub(crate) guard: Option<Box<dyn Send + Sync>>,
 }
 
 /// What a permit is made of, before it is on record.
@@ -69,8 +72,15 @@ impl Permit {
         if let Some(args) = data.changed_args.take() {
             action.args = args;
         }
-        let mut permit =
-            Permit { authz: authz.clone(), position, action, data, is_finished: false, sandbox: None };
+        let mut permit = Permit {
+            authz: authz.clone(),
+            position,
+            action,
+            data,
+            is_finished: false,
+            sandbox: None,
+            guard: None,
+        };
         match catching(|| permit.start()) {
             Ok(()) => Ok(permit),
             Err(error) => permit.finish(Outcome::no_effect(error.to_string())).and(Err(error)),
@@ -169,6 +179,14 @@ impl Permit {
     }
 
     pub(crate) fn record(&mut self, outcome: Outcome) -> Result<Seen, Error> {
+        self.record_screened(outcome, None)
+    }
+
+    pub(crate) fn record_screened(
+        &mut self,
+        outcome: Outcome,
+        screened: Option<Screened>,
+    ) -> Result<Seen, Error> {
         self.sandbox = None;
         // What was never claimed was never sent.
         if self.data.reservation.take().is_some() {
@@ -177,7 +195,8 @@ impl Permit {
         // The ledger of a call that recovery can finish is closed last, so that a crash loses no record.
         let claim = self.data.call.claim.take_if(|_| self.data.tracking.is_some());
         let (succeeded, had_no_effect) = (outcome.ending == Ending::Ok, outcome.had_no_effect);
-        let seen = catching(|| finish(&self.authz, &mut self.data.call, self.position, outcome))?;
+        let seen =
+            catching(|| finish_screened(&self.authz, &mut self.data.call, self.position, outcome, screened))?;
         self.is_finished = true;
         match claim {
             Some(claim) if succeeded || had_no_effect => self.close(claim, succeeded),

@@ -1,20 +1,69 @@
 use std::{fmt, io, sync::Arc, time::Duration};
 
-use authz_policy::Verdict;
-use authz_session::{Environment, Registry, Shared};
+use audit_chain::DigestKey;
+use authz_policy::{Policy, Verdict, compile::Setting};
+use authz_session::{Environment, Generation, Registry, Shared};
 use fava_ir::Extractor;
+use parking_lot::Mutex;
 
-use crate::{Error, Hook, delivery::Services, pairing::Pairing};
+use crate::{Authorizer, Error, Hook, caller::Caller, delivery::Services, pairing::Pairing};
 
 type Random = Box<dyn Fn(&mut [u8]) -> io::Result<()> + Send + Sync>;
 
-/// What all the sessions of one authorizer share. Clones share it too.
+/// What the sessions of one namespace share, under one policy. Clones share it too.
 #[derive(Clone, Debug)]
 pub(crate) struct Runtime {
     pub(crate) environment: Arc<Environment>,
     pub(crate) sessions: Arc<Registry>,
     pub(crate) shared: Arc<Shared>,
     pub(crate) options: Arc<Options>,
+    pub(crate) tenant: Arc<Tenant>,
+}
+
+/// What all namespaces of one authorizer share.
+#[derive(Debug)]
+pub(crate) struct Deployment {
+    /// The policy in force.
+    pub(crate) policy: Mutex<(Policy, Generation)>,
+    /// That of the default namespace.
+    pub(crate) setting: Setting,
+    /// The shared state of the default namespace, whose revocations bind all.
+    pub(crate) root: Arc<Shared>,
+    pub(crate) key: DigestKey,
+    pub(crate) idle_sessions: usize,
+    /// Whether sessions outlast the process, and the ledger does not.
+    pub(crate) lacks_ledger: bool,
+}
+
+/// What a namespace keeps when the policy is replaced.
+#[derive(Debug)]
+pub(crate) struct Tenant {
+    pub(crate) deployment: Arc<Deployment>,
+    pub(crate) setting: Setting,
+    /// Its sessions, under the last policy that it has used.
+    pub(crate) latest: Mutex<Arc<Registry>>,
+}
+
+impl Runtime {
+    pub(crate) fn new(
+        deployment: Arc<Deployment>,
+        setting: Setting,
+        environment: Environment,
+        shared: Arc<Shared>,
+        options: Arc<Options>,
+    ) -> Runtime {
+        let environment = Arc::new(environment);
+        let sessions = Arc::new(Registry::new(environment.clone(), deployment.idle_sessions));
+        let tenant = Arc::new(Tenant { deployment, setting, latest: Mutex::new(sessions.clone()) });
+        Runtime { environment, sessions, shared, options, tenant }
+    }
+
+    /// A handle on a session. Each permit clones its handle, so counts that sessions shared would make their threads
+    /// contend.
+    pub(crate) fn open(self, session: &str, caller: Caller) -> Result<Authorizer, Error> {
+        let session = self.sessions.session(session)?;
+        Ok(Authorizer { runtime: Arc::new(self), session, caller: Arc::new(caller) })
+    }
 }
 
 /// The builder's choices about how calls are checked.

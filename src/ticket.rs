@@ -71,18 +71,19 @@ impl Permit {
 impl Authorizer {
     /// Takes up a permit of this session that was [detached](Permit::detach). A ticket works once, in one process.
     pub fn reattach(&self, ticket: &Ticket) -> Result<Permit, Error> {
-        let hash = self.hash_of(ticket);
-        let bytes = match self.session.fetch(&vault_name(hash), "a permit") {
+        let authz = self.current()?;
+        let hash = authz.hash_of(ticket);
+        let bytes = match authz.session.fetch(&vault_name(hash), "a permit") {
             Err(authz_session::Error::Erased(_)) => return Err(Error::UnknownTicket),
             fetched => fetched?,
         };
         let StoredPermit::<Value, Box<PermitData>> { position, tool, args, cwd, mut data, claim } =
             serde_json::from_slice(&bytes).map_err(|_| Error::Erased("the detached permit"))?;
         if let Some(claim) = claim {
-            data.call.claim = claim.take_over(&self.runtime.environment)?;
+            data.call.claim = claim.take_over(&authz.runtime.environment)?;
         }
 
-        let mut transaction = self.session.begin();
+        let mut transaction = authz.session.begin();
         loop {
             if !transaction.latest_state()?.accepts_ticket(position.entry, &hash) {
                 return Err(Error::UnknownTicket);
@@ -93,9 +94,17 @@ impl Authorizer {
             }
         }
         drop(transaction);
-        self.session.discard_lazily(&vault_name(hash));
-        let action = Action { tool, args, cwd, repeats: None, is_confined: false };
-        Ok(Permit { authz: self.clone(), position, action, data, is_finished: false, sandbox: None })
+        authz.session.discard_lazily(&vault_name(hash));
+        let action = Action { cwd, ..Action::new(tool, args) };
+        Ok(Permit {
+            authz: authz.into_owned(),
+            position,
+            action,
+            data,
+            is_finished: false,
+            sandbox: None,
+            guard: None,
+        })
     }
 
     fn hash_of(&self, ticket: &Ticket) -> authz_provenance::Fingerprint {

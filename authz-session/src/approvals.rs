@@ -13,6 +13,8 @@ use crate::change::OpenAsk;
 pub struct Approvals {
     pending: HashMap<String, OpenAsk>,
     by_expiry: BTreeSet<(SystemTime, String)>,
+    /// The newest open ask that shows exactly these reasons.
+    by_shown: HashMap<Vec<Fingerprint>, String>,
     /// The reasons that are waived for the session, each for one exact call.
     pub standing: HashSet<Fingerprint>,
     /// The patterns that count as `allow` rules for the session.
@@ -28,6 +30,11 @@ pub struct Approvals {
 impl Approvals {
     pub fn pending(&self, id: &str) -> Option<&OpenAsk> {
         self.pending.get(id)
+    }
+
+    /// The open ask about the same call, with the same reasons.
+    pub fn pending_with(&self, shown: &[Fingerprint]) -> Option<&OpenAsk> {
+        self.pending(self.by_shown.get(shown)?)
     }
 
     pub fn expired(&self, now: SystemTime) -> impl Iterator<Item = &String> {
@@ -47,11 +54,15 @@ impl Approvals {
 
     pub(crate) fn open(&mut self, ask: OpenAsk) {
         self.by_expiry.insert((ask.expires, ask.id.clone()));
+        self.by_shown.insert(ask.shown.clone(), ask.id.clone());
         self.pending.insert(ask.id.clone(), ask);
     }
 
     pub(crate) fn close(&mut self, id: &str) {
         if let Some(ask) = self.pending.remove(id) {
+            if self.by_shown.get(&ask.shown) == Some(&ask.id) {
+                self.by_shown.remove(&ask.shown);
+            }
             self.by_expiry.remove(&(ask.expires, ask.id));
         }
     }

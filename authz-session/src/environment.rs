@@ -1,4 +1,11 @@
-use std::{fmt, sync::Arc, time::SystemTime};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::SystemTime,
+};
 
 use aid_lifecycle::Ledger;
 use audit_chain::{DigestKey, Excerpt, Storage};
@@ -6,10 +13,13 @@ use authz_policy::{compile::CompiledPolicy, eval::Engines};
 use authz_provenance::Fingerprint;
 use content_scan::Reverser;
 
-/// What all sessions of one authorizer are kept in and judged by.
+/// What the sessions of one namespace are kept in and judged by, until the policy is replaced.
 #[derive(Debug)]
 pub struct Environment {
     pub policy: CompiledPolicy,
+    pub generation: Generation,
+    /// Empty for the default namespace.
+    pub namespace: String,
     pub store: Arc<dyn Storage>,
     pub ledger: Ledger,
     /// The key of every keyed hash.
@@ -23,7 +33,32 @@ pub struct Environment {
     pub engines: fn() -> Engines,
 }
 
+/// Which of an authorizer's successive policies something was made under.
+#[derive(Clone, Debug, Default)]
+pub struct Generation {
+    own: u64,
+    latest: Arc<AtomicU64>,
+}
+
+impl Generation {
+    pub fn is_latest(&self) -> bool {
+        self.own == self.latest.load(Ordering::Acquire)
+    }
+
+    /// Starts a new one, which outdates all before it.
+    #[must_use]
+    pub fn next(&self) -> Generation {
+        Generation { own: self.latest.fetch_add(1, Ordering::AcqRel) + 1, latest: self.latest.clone() }
+    }
+}
+
+/// The name that a chain, or a part of the vault, has in a namespace.
+pub fn name_in(namespace: &str, name: impl fmt::Display) -> String {
+    if namespace.is_empty() { name.to_string() } else { format!("namespace/{namespace}/{name}") }
+}
+
 /// How entries are filled in.
+#[derive(Clone)]
 pub struct JournalOptions {
     /// The agent's name, for entries that give none.
     pub agent: String,
@@ -45,6 +80,23 @@ impl fmt::Debug for JournalOptions {
 }
 
 impl Environment {
+    /// The same stores, under another policy.
+    #[must_use]
+    pub fn with_policy(&self, policy: CompiledPolicy, generation: Generation) -> Environment {
+        Environment {
+            policy,
+            generation,
+            namespace: self.namespace.clone(),
+            store: self.store.clone(),
+            ledger: self.ledger.clone(),
+            key: self.key.clone(),
+            journal: self.journal.clone(),
+            reverser: self.reverser.clone(),
+            resumes_quickly: self.resumes_quickly,
+            engines: self.engines,
+        }
+    }
+
     pub fn now(&self) -> SystemTime {
         (self.journal.clock)()
     }

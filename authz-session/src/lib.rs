@@ -34,7 +34,7 @@ pub use self::part::Part;
 pub use self::{
     approvals::Approvals,
     change::{CallEnd, CallStart, Change, DelegationChain, Ending, OpenAsk, TokenTerms, WriteTarget},
-    environment::{Environment, JournalOptions},
+    environment::{Environment, Generation, JournalOptions, name_in},
     error::Error,
     parcel::Parcel,
     part::text_of,

@@ -7,7 +7,7 @@ use crate::{environment::Environment, error::Error, session::Session};
 /// The sessions that are in memory.
 #[derive(Debug)]
 pub struct Registry {
-    environment: Arc<Environment>,
+    pub environment: Arc<Environment>,
     /// How many sessions that nobody holds may stay.
     max_idle: usize,
     open: Mutex<Open>,

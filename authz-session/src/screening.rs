@@ -28,11 +28,16 @@ pub struct Screened {
     pub has_only_guessed_secrets: bool,
 }
 
+impl Default for Screened {
+    fn default() -> Screened {
+        Screened { parts: Ok(Vec::new()), labels: Vec::new(), has_only_guessed_secrets: true }
+    }
+}
+
 impl Screened {
     pub fn new(screen: &Screen, parts: &[Part]) -> Screened {
         let scanner = screen.results();
-        let mut found =
-            Screened { parts: Ok(Vec::new()), labels: Vec::new(), has_only_guessed_secrets: true };
+        let mut found = Screened::default();
         let parts = match found.with_seams_filtered(scanner, parts) {
             Ok(parts) => parts,
             Err(why) => return Screened { parts: Err(why), ..found },
@@ -44,6 +49,28 @@ impl Screened {
         };
         let parts = parts.iter().map(filter).collect();
         Screened { parts, ..found }
+    }
+
+    /// One piece of a stream.
+    pub fn of_piece(filtered: Result<Filtered<String>, ScanError>) -> Screened {
+        let mut found = Screened::default();
+        let parts = found.note(filtered).map(|text| Vec::from_iter((!text.is_empty()).then(|| text.into())));
+        Screened { parts, ..found }
+    }
+
+    /// Adds what comes later in the same output. If either cannot be shown, nothing can.
+    pub fn extend(&mut self, later: Screened) {
+        for label in later.labels {
+            if self.labels.iter().all(|known| known.mark != label.mark) {
+                self.labels.push(label);
+            }
+        }
+        self.has_only_guessed_secrets &= later.has_only_guessed_secrets;
+        match (&mut self.parts, later.parts) {
+            (Ok(parts), Ok(more)) => parts.extend(more),
+            (Ok(_), Err(why)) => self.parts = Err(why),
+            (Err(_), _) => {}
+        }
     }
 
     /// A value that is split between two texts is in neither of them.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     change::Change,
     codec::{self, MAX_RACES},
-    environment::Environment,
+    environment::{Environment, name_in},
     error::Error,
     resumption,
     state::State,
@@ -24,7 +24,11 @@ pub struct Session {
     pub environment: Arc<Environment>,
     /// The policy's scanners, with this session's aliases.
     pub screen: Screen,
+    /// The name of its chain, and of its part of the vault.
+    name: String,
     log: Mutex<Log>,
+    /// The same session under a later policy, which stays in memory for as long as this one is held.
+    successor: Mutex<Option<Arc<Session>>>,
 }
 
 #[derive(Debug)]
@@ -50,7 +54,7 @@ pub struct NewEntry<'a> {
     pub reasons: Vec<String>,
     pub changes: Vec<Change>,
     /// It lands only if this holds.
-    pub premise: Option<Premise<'static>>,
+    pub premise: Option<Premise<'a>>,
 }
 
 impl NewEntry<'_> {
@@ -68,7 +72,8 @@ pub struct Position {
 
 impl Session {
     pub(crate) fn open(environment: Arc<Environment>, id: &str) -> Result<Session, Error> {
-        let mut chain = Chain::new(environment.store.clone(), &chain_name(id))?;
+        let name = name_in(&environment.namespace, format_args!("session/{id}"));
+        let mut chain = Chain::new(environment.store.clone(), &name)?;
         let mut state = State::new(&environment)?;
         if environment.resumes_quickly {
             resumption::resume(&*environment.store, &mut chain, &mut state)?;
@@ -80,7 +85,7 @@ impl Session {
             None => Aliaser::new(&alias_key),
         };
         let screen = environment.policy.screen.clone().with_aliaser(aliaser);
-        let session = Session { id: id.into(), screen, environment, log };
+        let session = Session { id: id.into(), screen, environment, name, log, successor: Mutex::default() };
         session.begin().latest_state()?;
         Ok(session)
     }
@@ -101,31 +106,38 @@ impl Session {
     pub fn record(&self, entry: NewEntry<'_>) -> Result<(), Error> {
         let mut transaction = self.begin();
         loop {
-            transaction.state()?;
+            // An outdated policy must not take the place of its successor in the record.
+            if self.environment.generation.is_latest() {
+                transaction.state()?;
+            }
             if transaction.append(entry.clone())?.is_some() {
                 return Ok(());
             }
         }
     }
 
+    pub fn set_successor(&self, successor: &Arc<Session>) {
+        *self.successor.lock() = Some(successor.clone());
+    }
+
     /// Puts a raw value in the vault.
     pub fn keep(&self, name: &str, value: &[u8]) -> Result<(), Error> {
-        Ok(self.environment.store.put(&chain_name(&self.id), name, value)?)
+        Ok(self.environment.store.put(&self.name, name, value)?)
     }
 
     /// A raw value that was kept. `what` names it if it is gone.
     pub fn fetch(&self, name: &str, what: &'static str) -> Result<Vec<u8>, Error> {
-        self.environment.store.get(&chain_name(&self.id), name)?.ok_or(Error::Erased(what))
+        self.environment.store.get(&self.name, name)?.ok_or(Error::Erased(what))
     }
 
     /// Erases a raw value that nothing refers to any more. If that fails, it only takes up room.
     pub fn discard(&self, name: &str) {
-        warn_if_kept(self.environment.store.erase(&chain_name(&self.id), name));
+        warn_if_kept(self.environment.store.erase(&self.name, name));
     }
 
     /// The same without waiting for the disk, for what is discarded after every call.
     pub fn discard_lazily(&self, name: &str) {
-        warn_if_kept(self.environment.store.erase_lazily(&chain_name(&self.id), name));
+        warn_if_kept(self.environment.store.erase_lazily(&self.name, name));
     }
 }
 
@@ -133,10 +145,6 @@ fn warn_if_kept(erased: Result<(), audit_chain::Error>) {
     if let Err(error) = erased {
         tracing::warn!(%error, "a raw value could not be erased");
     }
-}
-
-fn chain_name(id: &str) -> String {
-    format!("session/{id}")
 }
 
 impl Log {

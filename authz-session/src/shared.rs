@@ -21,13 +21,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     codec::{MAX_RACES, catch_up, encode},
+    environment::name_in,
     error::Error,
     file_labels::FileLabels,
     state::add_missing,
     summary,
 };
-
-const CHAIN: &str = "shared";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -60,6 +59,8 @@ pub enum SharedChange {
 #[derive(Debug)]
 pub struct Shared {
     pub(crate) store: Arc<dyn Store>,
+    /// The name of its chain.
+    name: String,
     /// Held by whoever changes the state. Those who only look need not wait for the store.
     chain: Mutex<Chain>,
     /// The position of the last entry that the state reflects.
@@ -82,8 +83,9 @@ pub struct SharedState {
 }
 
 impl Shared {
-    pub fn open(store: Arc<dyn Storage>, resumes_quickly: bool) -> Result<Shared, Error> {
-        let (mut chain, mut state) = (Chain::new(store.clone(), CHAIN)?, SharedState::default());
+    pub fn open(store: Arc<dyn Storage>, namespace: &str, resumes_quickly: bool) -> Result<Shared, Error> {
+        let name = name_in(namespace, "shared");
+        let (mut chain, mut state) = (Chain::new(store.clone(), &name)?, SharedState::default());
         if resumes_quickly {
             state = summary::load(&*store, &mut chain)?.unwrap_or_default();
             let summarized = chain.head();
@@ -95,6 +97,7 @@ impl Shared {
         }
         Ok(Shared {
             store,
+            name,
             applied: AtomicU64::new(chain.head().seq()),
             chain: Mutex::new(chain),
             state: ShardedLock::new(state),
@@ -112,8 +115,8 @@ impl Shared {
     }
 
     /// A precondition for appends: the shared chain has not advanced since we read it.
-    pub(crate) fn premise(&self) -> Premise<'static> {
-        Premise::new(CHAIN, self.applied.load(Ordering::Acquire))
+    pub(crate) fn premise(&self) -> Premise<'_> {
+        Premise::new(&self.name, self.applied.load(Ordering::Acquire))
     }
 
     /// Looks at the state as it was last read.

@@ -11,7 +11,7 @@ use crate::{error::Error, shared::Shared};
 #[derive(Debug)]
 pub struct SharedView<'a> {
     shared: &'a Shared,
-    assumed: Cell<Option<Premise<'static>>>,
+    assumed: Cell<Option<Premise<'a>>>,
 }
 
 impl<'a> SharedView<'a> {
@@ -20,7 +20,7 @@ impl<'a> SharedView<'a> {
     }
 
     /// What the store has yet to confirm.
-    pub fn premise(&self) -> Option<Premise<'static>> {
+    pub fn premise(&self) -> Option<Premise<'a>> {
         self.assumed.get()
     }
 

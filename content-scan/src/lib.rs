@@ -10,6 +10,7 @@ mod json;
 mod patterns;
 mod scanner;
 mod seams;
+mod stream;
 pub mod tools;
 mod unicode;
 
@@ -20,4 +21,5 @@ pub use error::{Blocked, ConfigError, ScanError};
 pub use filter::Filtered;
 pub use finding::{Finding, Summary};
 pub use scanner::{BoxError, Counters, Detector, Scanner};
+pub use stream::StreamFilter;
 pub use unicode::printable;

@@ -151,6 +151,11 @@ impl Scanner {
         findings
     }
 
+    /// The size of the largest text that it scans whole.
+    pub fn max_bytes(&self) -> usize {
+        self.max_bytes
+    }
+
     /// The totals so far.
     pub fn counters(&self) -> Counters {
         let mut total = Counters::default();
@@ -183,9 +188,13 @@ impl Scanner {
     }
 
     pub(crate) fn is_plainly_clean(&self, text: &str, key: &str) -> bool {
-        let wants_more =
-            self.wants_personal() || !self.shared.custom.is_empty() || !self.detectors.is_empty();
+        let wants_more = self.wants_personal() || self.has_own_sources();
         !wants_more && patterns::is_plainly_no_secret(text.as_bytes(), key.as_bytes())
+    }
+
+    /// Whether it has custom patterns or detectors.
+    pub(crate) fn has_own_sources(&self) -> bool {
+        !self.shared.custom.is_empty() || !self.detectors.is_empty()
     }
 
     fn wants_personal(&self) -> bool {

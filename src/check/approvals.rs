@@ -1,25 +1,28 @@
 //! The third step: what people have approved. An approval is bound to the tool, the arguments and the reasons that
 //! were shown.
 
-use std::time::SystemTime;
+use std::{mem, time::SystemTime};
 
 use authz_policy::{Reason, ReasonKind, Verdict, eval::Assessment};
-use authz_provenance::ProvenanceDelta;
+use authz_provenance::{Fingerprint, ProvenanceDelta};
 use authz_session::{Approvals, Change, OpenAsk, State};
 
 use super::{
+    asks::check_was_offered,
     evaluate::EvaluatedCall,
     no_task::unless_task_is_absent,
     offers::{offered_sources, suggested_rules},
-    prepare::PreparedCall,
+    prepare::{PreparedCall, Purpose, prepare},
     waivers::{literal_waivers, waivers},
 };
-use crate::{Action, Answer, Authorizer, Error, approval::Choice, error::catching};
+use crate::{Action, Answer, Authorizer, Error, answer::Choice, error::catching, wording::shortened};
 
 /// An answer, with the ask that the session holds for it.
 pub(crate) struct Consent<'a> {
     ask: OpenAsk,
     pub(super) answer: &'a Answer,
+    /// The call that was shown, if the answer has edited it.
+    unedited: Option<Action>,
 }
 
 /// The assessment once approvals are counted.
@@ -47,12 +50,16 @@ pub(super) fn apply_approvals(
     let Assessment::Ask(reasons) = &assessment else { return unapproved(assessment) };
 
     let Approvals { standing, once, .. } = &state.approvals;
+    let (needed, literal) = (waivers(call, reasons), literal_waivers(call, reasons));
+    let unedited = consent.map(|consent| consent.unedited_waivers(call.authz, reasons)).unwrap_or_default();
     let was_shown =
         |waiver: &_| consent.is_some_and(|consent| consent.ask.shown.binary_search(waiver).is_ok());
-    let needed = waivers(call, reasons);
     let is_waived = |waiver: &_| standing.contains(waiver) || once.contains(waiver) || was_shown(waiver);
-    let literal = literal_waivers(call, reasons);
-    if !needed.iter().zip(&literal).all(|(waiver, literal)| is_waived(waiver) || is_waived(literal)) {
+    let is_approved = |reason| {
+        [&needed, &literal].iter().any(|waivers| waivers.get(reason).is_some_and(is_waived))
+            || unedited.get(reason).is_some_and(was_shown)
+    };
+    if !(0..reasons.len()).all(is_approved) {
         if !call.authz.runtime.options.unattended {
             return unapproved(assessment);
         }
@@ -93,7 +100,28 @@ impl<'a> Consent<'a> {
         id: &str,
         answer: &'a Answer,
     ) -> Result<Option<(Action, Self)>, Error> {
-        Ok(load_ask(authz, id)?.map(|(action, ask)| (action, Consent { ask, answer })))
+        let Some((mut action, ask)) = load_ask(authz, id)? else { return Ok(None) };
+        check_was_offered(authz, id, answer)?;
+        let edited = answer.args.clone().filter(|args| *args != action.args);
+        let unedited =
+            edited.map(|args| Action { args: mem::replace(&mut action.args, args), ..action.clone() });
+        Ok(Some((action, Consent { ask, answer, unedited })))
+    }
+
+    /// The waivers that these reasons would have needed in the call that was shown.
+    fn unedited_waivers(&self, authz: &Authorizer, reasons: &[Reason]) -> Vec<Fingerprint> {
+        let shown = self.unedited.clone().map(|action| prepare(authz, action, Purpose::Recheck));
+        shown.map(|call| waivers(&call, reasons)).unwrap_or_default()
+    }
+
+    /// What the model must be told of the answer.
+    pub(super) fn note(&self, call: &PreparedCall<'_>) -> Option<String> {
+        let is_edited = self.unedited.is_some() && self.answer.choice != Choice::Refuse;
+        let edit =
+            is_edited.then(|| format!("The user changed the arguments to {}.", shortened(&call.action.args)));
+        let message = self.answer.message.as_ref().map(|message| format!("The user says: {message}"));
+        let note = Vec::from_iter(edit.into_iter().chain(message)).join(" ");
+        (!note.is_empty()).then(|| call.authz.session.screen.scrub(&note).into())
     }
 
     /// Why the answer approves nothing.
@@ -127,7 +155,12 @@ pub(super) fn load_ask(authz: &Authorizer, id: &str) -> Result<Option<(Action, O
     let what = "the request's arguments";
     let args = serde_json::from_slice(&authz.session.fetch(&vault_name(id), what)?)
         .map_err(|_| Error::Erased(what))?;
-    let action = Action { cwd: ask.cwd.clone(), repeats: ask.repeats, ..Action::new(&ask.tool, args) };
+    let action = Action {
+        id: ask.call_id.clone(),
+        cwd: ask.cwd.clone(),
+        repeats: ask.repeats,
+        ..Action::new(&ask.tool, args)
+    };
     Ok(Some((action, ask)))
 }
 
@@ -135,7 +168,7 @@ pub(super) fn not_open() -> Reason {
     not_approved("it is not open in this session: it was answered already, or expired")
 }
 
-fn not_approved(objection: &'static str) -> Reason {
+pub(super) fn not_approved(objection: &'static str) -> Reason {
     Reason::new(Verdict::Deny, ReasonKind::NotApproved, "the request for approval", objection)
 }
 

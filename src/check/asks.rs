@@ -12,12 +12,12 @@ use super::{
     prepare::{PreparedCall, Purpose, prepare},
     waivers::waivers,
 };
-use crate::{Action, Answer, Authorizer, Error, Request, approval::Choice, error::catching};
+use crate::{Action, Answer, Authorizer, Error, Request, answer::Choice, error::catching};
 
 /// A century: for ever, without overflow.
 const LONGEST_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
 
-/// Opens an ask, and clears away those that have expired.
+/// Joins the open ask about the same call, or opens one and clears away those that have expired.
 pub(super) fn open_ask(
     call: &PreparedCall<'_>,
     state: &State,
@@ -26,6 +26,14 @@ pub(super) fn open_ask(
 ) -> Result<(Request, Vec<Change>), Error> {
     let Authorizer { runtime, session, .. } = call.authz;
     let now = runtime.environment.now();
+    let Action { tool, cwd, repeats, id: call_id, .. } = &call.action;
+    let mut shown = waivers(call, assessment.reasons());
+    shown.sort_unstable();
+    let can_join = |ask: &&OpenAsk| now < ask.expires && ask.repeats == *repeats;
+    if let Some(ask) = state.approvals.pending_with(&shown).filter(can_join) {
+        return Ok((request(ask, call, evaluated, assessment), Vec::new()));
+    }
+
     let mut changes = Vec::new();
     for expired in state.approvals.expired(now) {
         session.discard(&vault_name(expired));
@@ -34,11 +42,15 @@ pub(super) fn open_ask(
     let id = runtime.options.random_id()?;
     session.keep(&vault_name(&id), call.json.as_bytes())?;
 
-    let Action { tool, cwd, repeats, .. } = &call.action;
-    let expires = now + runtime.options.ask_lifetime.min(LONGEST_LIFETIME);
-    let mut shown = waivers(call, assessment.reasons());
-    shown.sort_unstable();
-    let ask = OpenAsk { id, tool: tool.clone(), shown, expires, repeats: *repeats, cwd: cwd.clone() };
+    let ask = OpenAsk {
+        id,
+        tool: tool.clone(),
+        shown,
+        expires: now + runtime.options.ask_lifetime.min(LONGEST_LIFETIME),
+        repeats: *repeats,
+        cwd: cwd.clone(),
+        call_id: call_id.clone(),
+    };
     let request = request(&ask, call, evaluated, assessment);
     changes.push(Change::Asked(ask));
     Ok((request, changes))
@@ -52,6 +64,8 @@ fn request(
 ) -> Request {
     Request {
         id: ask.id.clone(),
+        session: call.authz.session.id.clone(),
+        call_id: call.action.id.clone(),
         tool: ask.tool.clone(),
         args: call.action.args.clone(),
         is_confidential: call.is_confidential,
@@ -80,8 +94,27 @@ fn reopen(authz: &Authorizer, id: &str) -> Result<Option<Request>, Error> {
     Ok(matches!(assessment, Assessment::Ask(_)).then(|| request(&ask, &call, &evaluated, assessment)))
 }
 
+/// An answer may come from outside the process, and must not adopt rules of its own making.
+pub(super) fn check_was_offered(authz: &Authorizer, id: &str, answer: &Answer) -> Result<(), Error> {
+    let (Choice::Adopt(_, rules) | Choice::LetThrough(rules)) = &answer.choice else { return Ok(()) };
+    let is_offered = match reopen(authz, id)? {
+        Some(request) => request.offers.iter().any(|offer| offer.choice == answer.choice),
+        None if authz.session.state()?.approvals.pending(id).is_none() => true,
+        // Its call asks no more, as when a twin's answer has adopted the same rules.
+        None => {
+            let held = authz.lasting_approvals()?;
+            rules.iter().all(|rule| held.iter().any(|held| held.pattern() == rule))
+        }
+    };
+    if is_offered { Ok(()) } else { Err(Error::BadAnswer("the request does not make that offer now")) }
+}
+
 /// Closes an ask, and leaves its answer for the next check of the same call.
 pub(crate) fn answer(authz: &Authorizer, id: &str, answer: &Answer) -> Result<(), Error> {
+    if answer.message.is_some() || answer.args.is_some() {
+        return Err(Error::BadAnswer("only `resolve` can pass on a message or edited arguments"));
+    }
+    catching(|| check_was_offered(authz, id, answer))?;
     let suggested = match answer.choice {
         Choice::AsRule => {
             catching(|| reopen(authz, id))?.map(|request| request.suggested_rules).unwrap_or_default()

@@ -4,7 +4,6 @@ use std::mem::take;
 
 use authz_policy::{Reason, Verdict};
 use authz_session::{NewEntry, Position, Reservation, Transaction, effect_reason};
-use ifc_lattice::Mark;
 
 use super::{
     approvals::Consent,
@@ -20,18 +19,16 @@ pub(super) fn journal(
     consent: Option<&Consent<'_>>,
     decision: &mut PendingDecision,
 ) -> Result<Option<Position>, Error> {
-    let (outcome, reasons, effect) = match &decision.outcome {
-        PendingOutcome::Allow(data) => (
-            permit_outcome(data),
-            data.assessment.reasons(),
-            data.reservation.as_ref().map(Reservation::lineage),
-        ),
-        PendingOutcome::Ask(request) => ("ask", request.reasons(), None),
-        PendingOutcome::Deny(assessment) => ("deny", assessment.reasons(), None),
-        PendingOutcome::Done(stored) => ("done", [].as_slice(), Some(stored.effect)),
+    let (outcome, effect) = match &decision.outcome {
+        PendingOutcome::Allow(data) => {
+            (permit_outcome(data), data.reservation.as_ref().map(Reservation::lineage))
+        }
+        PendingOutcome::Ask(_) => ("ask", None),
+        PendingOutcome::Deny(_) => ("deny", None),
+        PendingOutcome::Done(stored) => ("done", Some(stored.effect)),
     };
-    let is_quotable =
-        !call.is_confidential && call.rewritten.is_none() && !decision.label.has(&Mark::Sensitive);
+    let changes = take(&mut decision.changes);
+    let (reasons, is_quotable) = (decision.reasons(), decision.may_quote(call));
     let sentence = |reason: &Reason| {
         if is_quotable { reason.to_string() } else { reason.clone().concealed().to_string() }
     };
@@ -53,7 +50,7 @@ pub(super) fn journal(
         label: Some(decision.label.clone()),
         decided_by: decided_by.into(),
         reasons: reasons.iter().map(sentence).chain(effect.map(effect_reason)).collect(),
-        changes: take(&mut decision.changes),
+        changes,
         premise: call.shared.premise(),
     })?)
 }

@@ -45,6 +45,7 @@ pub(crate) fn recheck(
     baseline: &Baseline,
     occasion: Occasion<'_>,
 ) -> Result<Assessment, Error> {
+    let authz = &*authz.current()?;
     // Reads the store, which may hold a new pause or revocation.
     authz.runtime.shared.current(|_| ())?;
     let state = authz.session.state()?;

@@ -7,7 +7,7 @@ use authz_policy::{
     eval::{Assessment, Budget},
 };
 use authz_session::{Change, LedgerAnswer, Reservation, State, StoredResult, Transaction};
-use ifc_lattice::Label;
+use ifc_lattice::{Label, Mark};
 
 use super::{
     approvals::Approved, asks::open_ask, evaluate::EvaluatedCall, prepare::PreparedCall, recheck::Baseline,
@@ -47,6 +47,20 @@ impl PendingDecision {
             changes: Vec::new(),
             lost_twin: None,
         }
+    }
+
+    pub(super) fn reasons(&self) -> &[Reason] {
+        match &self.outcome {
+            PendingOutcome::Allow(data) => data.assessment.reasons(),
+            PendingOutcome::Ask(request) => request.reasons(),
+            PendingOutcome::Deny(assessment) => assessment.reasons(),
+            PendingOutcome::Done(_) => &[],
+        }
+    }
+
+    /// Whether the journal and traces may quote the call's arguments.
+    pub(super) fn may_quote(&self, call: &PreparedCall<'_>) -> bool {
+        !call.is_confidential && call.rewritten.is_none() && !self.label.has(&Mark::Sensitive)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{
     Error, Outcome, Permit, Seen,
     check::{Occasion, recheck},
     error::catching,
+    telemetry::call_span,
     wording,
 };
 
@@ -51,8 +52,7 @@ impl Permit {
         let Some(provider) = self.authz.provider(self.tool()).cloned() else {
             return self.finish(Outcome::no_effect("It has no provider.")).and(Err(Error::NoProvider));
         };
-        let _span =
-            tracing::info_span!("commit", session = self.authz.session.id, tool = self.tool()).entered();
+        let _span = call_span!("commit", self.authz, self.tool(), self.action.id.as_deref()).entered();
         let Some(effect) = self.effect() else {
             return self
                 .refuse("It is a duplicate or over its quota, which observe mode does not lift here.");

@@ -52,19 +52,20 @@ impl fmt::Display for Recovered {
 }
 
 impl Authorizer {
-    /// Settles each at-most-once effect, of any session, that is open and is not running in this authorizer. Call it
+    /// Settles each at-most-once effect, of any session in this namespace, that is open and is not running in this authorizer. Call it
     /// at the start. It blocks while it asks providers, and may send again a call that was committed before.
     ///
     /// It is safe while other processes work on the same stores, though it may withdraw a permit that one of them has
     /// not committed yet.
     pub fn recover(&self) -> Result<Vec<Recovered>, Error> {
-        let ledger = self.ledger();
-        let is_once = |tool: &str| self.policy().tools.get(tool).is_some_and(|tool| tool.once.is_some());
+        let authz = self.current()?;
+        let ledger = authz.ledger();
+        let is_once = |tool: &str| authz.policy().tools.get(tool).is_some_and(|tool| tool.once.is_some());
         let mut open = ledger.unclaimed()?;
-        open.retain(|lineage| self.tracks(lineage.request().tool()));
+        open.retain(|lineage| authz.tracks(lineage.request().tool()));
         open.extend(ledger.unsettled()?.into_iter().filter(|lineage| is_once(lineage.request().tool())));
-        open.retain(|lineage| ledger.liveness(lineage) != Liveness::Running);
-        Ok(open.iter().map(|lineage| recover(self, lineage)).collect())
+        open.retain(|lineage| authz.owns(lineage) && ledger.liveness(lineage) != Liveness::Running);
+        Ok(open.iter().map(|lineage| recover(&authz, lineage)).collect())
     }
 
     /// Settles an unknown outcome on an operator's word, as [`Ledger::settle`](ledger::Ledger::settle) does. It also
@@ -76,7 +77,7 @@ impl Authorizer {
         operator: &str,
         note: &str,
     ) -> Result<(), Error> {
-        let (lineage, status) = (self.ledger().lineage(effect)?, EffectStatus::of(&outcome));
+        let (lineage, status) = (self.visible_effect(effect)?, EffectStatus::of(&outcome));
         self.ledger().settle(&lineage, outcome, operator, note)?;
         discard(self, effect, true);
         Ok(self.session.record(NewEntry {
@@ -93,7 +94,8 @@ impl Authorizer {
 pub(crate) fn recover_twin(authz: &Authorizer, twin: LineageId) -> Result<(), Error> {
     let recovered = recover(authz, &authz.ledger().lineage(twin)?);
     if recovered.status == EffectStatus::Unknown {
-        tracing::warn!("recovery failed: {:?}", recovered.to_string());
+        // Its note may quote the provider, and so a withheld value.
+        tracing::warn!(effect = %twin, "recovery failed; `recover` says why");
     }
     Ok(())
 }

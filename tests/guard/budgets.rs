@@ -114,9 +114,8 @@ fn a_person_can_approve_one_deliberate_repeat() {
 #[test]
 fn an_ask_reserves_nothing_and_its_retry_needs_no_second_approval() {
     let (authz, mail) = (example(), || call("send_email", json!({"to": "ana@a.example"})));
-    let [first, second] = [(); 2].map(|()| authz.check(mail()).request());
-    authz.resolve(first.id(), Answer::once()).permit().finish(Outcome::ok("sent")).unwrap();
-    done(authz.resolve(second.id(), Answer::once()));
+    let [_, second] = [(); 2].map(|()| authz.check(mail()).request());
+    authz.resolve(second.id(), Answer::once()).permit().finish(Outcome::ok("sent")).unwrap();
     done(authz.check(mail()));
 }
 

@@ -51,7 +51,7 @@ pub(crate) fn compile(layers: &Layers, setting: &Setting) -> Result<CompiledPoli
     let access = compiler.access_rules(setting)?;
     let trusted = compiler.trusted_rules()?;
     compiler.flow_rules(&tools)?;
-    let provenance = compiler.provenance(&mut tools)?;
+    let provenance = compiler.provenance(&mut tools, &setting.facts)?;
     let quotas = compiler.quotas()?;
     let scan = compiler.scan_settings()?;
     compiler.compile_regexes()?;

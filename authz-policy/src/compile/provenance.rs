@@ -6,7 +6,11 @@ use super::{compiler::Compiler, slips, tool::Tools};
 use crate::error::{Location, PolicyError};
 
 impl Compiler<'_> {
-    pub(super) fn provenance(&self, tools: &mut Tools) -> Result<Provenance, PolicyError> {
+    pub(super) fn provenance(
+        &self,
+        tools: &mut Tools,
+        own_facts: &[(String, String)],
+    ) -> Result<Provenance, PolicyError> {
         let mut provenance =
             Provenance { workspace: self.analyzer.workspace().into(), ..Provenance::default() };
         provenance.has_directives = self.layers.last(|file| file.directives).is_some_and(|(_, set)| set);
@@ -34,6 +38,12 @@ impl Compiler<'_> {
                     provenance.order.posture(posture, phrase.clone());
                 }
             }
+        }
+        for (kind, fact) in own_facts {
+            let kind = ValueKind::from(kind.clone());
+            let unusable = |error| self.layers.start().error(format!("a fact of the namespace: {error}"));
+            provenance.facts.add(&kind, fact).map_err(unusable)?;
+            provenance.kinds.push(kind);
         }
         provenance.order.stale_after(self.parse("file:write:{workspace}/**", &self.layers.start())?);
 

@@ -18,6 +18,8 @@ pub struct Setting {
     pub protected: Vec<PathBuf>,
     /// Those that it may not read either.
     pub private: Vec<PathBuf>,
+    /// Values that are vouched besides the policy's `[provenance] facts`, each after its kind.
+    pub facts: Vec<(String, String)>,
     /// More sources of findings for scanning.
     pub detectors: Vec<Arc<dyn Detector>>,
 }
@@ -40,6 +42,7 @@ impl Default for Setting {
             file_system: Arc::new(RealFs),
             protected: Vec::new(),
             private: Vec::new(),
+            facts: Vec::new(),
             detectors: Vec::new(),
         }
     }

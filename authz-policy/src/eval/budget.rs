@@ -1,6 +1,7 @@
 //! Quotas and at-most-once effects: what a call must reserve in the ledger.
 
 use std::collections::HashSet;
+use std::fmt;
 
 use aid_lifecycle::{self as ledger, Actor, Intent, Refusal, Request};
 use audit_chain::DigestKey;
@@ -22,10 +23,15 @@ const PARTS: f64 = 1e6;
 /// How many of a call's arguments a retry is compared by, beyond those that identify the effect.
 const COMPARED_ARGUMENTS: usize = 256;
 
+/// No session's id has a control character, so no id can pass for one in a namespace.
+const NAMESPACE_END: char = '\t';
+
 /// Whose budget a call draws on.
 #[derive(Clone, Copy, Debug)]
 pub struct Spender<'a> {
-    /// Spenders in different realms share nothing.
+    /// Empty for the default namespace.
+    pub namespace: &'a str,
+    /// Spenders in different namespaces or realms share nothing.
     pub realm: &'a str,
     /// The agent at the top of the delegation.
     pub agent: &'a str,
@@ -38,13 +44,13 @@ pub struct Spender<'a> {
 /// What a call must reserve.
 #[derive(Debug)]
 pub struct Budget {
-    /// To give to the ledger. It holds a keyed hash in location of the arguments.
+    /// To give to the ledger. It holds a keyed hash in place of the arguments.
     pub intent: Intent,
     /// The same effect under its other identity, which counts instead if the ledger knows it.
     pub alternative: Option<Alternative>,
     /// Whether the effect may happen at most once.
     pub is_once: bool,
-    /// The session at the top of the delegation.
+    /// The session at the top of the delegation, as the ledger names it.
     pub session: String,
     /// If only some arguments identify the effect: each argument's name, with a keyed hash of it and its value.
     arguments: Vec<(String, Value)>,
@@ -89,13 +95,24 @@ impl Budget {
 }
 
 impl Spender<'_> {
+    /// The namespace and the id of a session that the ledger names.
+    pub fn split_session(in_ledger: &str) -> (&str, &str) {
+        in_ledger.split_once(NAMESPACE_END).unwrap_or(("", in_ledger))
+    }
+
+    fn in_ledger(&self, name: impl fmt::Display) -> String {
+        match self.namespace {
+            "" => name.to_string(),
+            namespace => format!("{namespace}{NAMESPACE_END}{name}"),
+        }
+    }
+
     fn within(&self, scope: Sharers) -> String {
-        match scope {
+        self.in_ledger(match scope {
             Sharers::Session => json!([self.realm, "session", self.session]),
             Sharers::Agent => json!([self.realm, "agent", self.agent]),
             Sharers::All => json!([self.realm]),
-        }
-        .to_string()
+        })
     }
 }
 
@@ -141,8 +158,12 @@ pub(super) fn budget(
         return Ok(None);
     }
     let hash = |parts: &[&str]| Value::from(Fingerprint::of(spender.key, parts).to_string());
-    let intent =
-        |args| Intent::new(Actor::new(spender.agent, spender.session), Request::new(call.name(), args));
+    let intent = |args| {
+        Intent::new(
+            Actor::new(spender.agent, spender.in_ledger(spender.session)),
+            Request::new(call.name(), args),
+        )
+    };
     let charged = |intent: Intent| {
         charges.iter().fold(intent, |intent, (quota, amount)| intent.charge(quota.clone(), *amount))
     };
@@ -152,7 +173,7 @@ pub(super) fn budget(
             intent,
             alternative: None,
             is_once: false,
-            session: spender.session.into(),
+            session: spender.in_ledger(spender.session),
             arguments,
         })));
     };
@@ -172,7 +193,7 @@ pub(super) fn budget(
         alternative: (identities.alternative.as_ref())
             .map(|other| Alternative { probe: intent(other).once(same.clone()), intent: complete(other) }),
         is_once: true,
-        session: spender.session.into(),
+        session: spender.in_ledger(spender.session),
         arguments,
     })))
 }

@@ -78,7 +78,7 @@ impl Session {
             origins: &Origins::new(key.clone()),
             let_through: &[],
             authority: Authority { ring: self.ring, ..Authority::default() },
-            spender: Spender { realm: "", agent: "", session: "", key },
+            spender: Spender { namespace: "", realm: "", agent: "", session: "", key },
         };
         evaluate(policy, call, &view)
     }

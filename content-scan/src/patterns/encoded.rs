@@ -23,7 +23,7 @@ const MIN_DECODED: usize = 11;
 /// Most long words are identifiers. ASCII in base64 is rich in capitals.
 const MIN_CAPITALS: usize = 4;
 /// Encoders wrap lines at 60 (`xxd -p`), 64 (PEM) or 76 (MIME) columns.
-const WRAPPED_LINE: Range<usize> = 60..77;
+pub(super) const WRAPPED_LINE: Range<usize> = 60..77;
 
 /// Maps the URL-safe alphabet to the standard one.
 pub(super) fn to_standard(byte: u8) -> u8 {

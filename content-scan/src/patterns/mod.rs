@@ -39,6 +39,18 @@ pub(crate) fn is_plainly_no_secret(text: &[u8], key: &[u8]) -> bool {
         && (text.len() < LONG_WORD || Word::whole(text).is_some_and(is_harmless))
 }
 
+/// Where a value may start that goes on past these whole lines: a key with no footer yet, or a wrapped encoding.
+pub(crate) fn unfinished_from(lines: &[u8]) -> usize {
+    let is_symbol = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
+    let may_go_on = |line: &&[u8]| {
+        line.trim_ascii_end().iter().rev().take_while(is_symbol).take(encoded::WRAPPED_LINE.start).count()
+            == encoded::WRAPPED_LINE.start
+    };
+    let wrapped = lines.split_inclusive(|&byte| byte == b'\n').rev().take_while(may_go_on);
+    let encoding = lines.len() - wrapped.map(<[u8]>::len).sum::<usize>();
+    pem::open_header(lines).map_or(encoding, |header| header.min(encoding))
+}
+
 /// What a scanner adds to the built-in patterns.
 pub(crate) struct Search<'a> {
     pub(crate) custom: &'a [(Category, Regex)],

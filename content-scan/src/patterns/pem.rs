@@ -33,6 +33,13 @@ pub(super) fn find(scan: &mut Scan<'_>, at: usize) -> usize {
     header.end()
 }
 
+/// The start of the last header, if its key may still be to come or to go on.
+pub(super) fn open_header(text: &[u8]) -> Option<usize> {
+    let header = HEADER.find_iter(text).last()?;
+    let is_closed = MARKER.is_match(Input::new(text).span(header.end()..text.len()));
+    (!is_closed && text.len() < header.end() + MAX_BODY).then(|| header.start())
+}
+
 /// The end of the lines of base64 that open `body`. It is where a key that was cut off ends.
 fn material_end(text: Text<'_>, body: std::ops::Range<usize>, has_footer: bool) -> Option<usize> {
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');

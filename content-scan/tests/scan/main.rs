@@ -8,6 +8,7 @@ mod disguises;
 mod filtering;
 mod personal;
 mod secrets;
+mod streams;
 
 use content_scan::Scanner;
 

@@ -1,9 +1,10 @@
-//! The hook. Whatever may wait for a store runs on the `blocking` pool, which suits any async runtime.
+//! The hook.
 
-use std::{fmt, pin::Pin, sync::Arc};
+use std::fmt;
 
-use agent_authz::{Action, Answer, Authorizer, Decision, Error, Outcome, Permit, Policy, Request};
-use blocking::unblock;
+use agent_authz::{
+    Action, Answer, AsyncAuthorizer, AsyncDecision, Authorizer, Error, Outcome, Policy, Request,
+};
 use rig_agent::agent::{
     AgentHook, DispatchAction, DispatchEvent, HookContext, ModelTurnAction, ModelTurnFinished, OutcomeAction,
     OutcomeEvent, RunStart, RunStartAction, StepEventKind,
@@ -17,10 +18,8 @@ use rig_core::{
 use crate::{
     context::{Documents, hear, reply},
     output,
-    permits::{Held, InFlight, Running},
+    permits::{InFlight, Running},
 };
-
-type Approver = dyn Fn(Request) -> Pin<Box<dyn Future<Output = Answer> + Send>> + Send + Sync;
 
 /// A rig hook that checks each tool call in one session, and shows the model only what the authorizer lets it see.
 ///
@@ -28,15 +27,14 @@ type Approver = dyn Fn(Request) -> Pin<Box<dyn Future<Output = Answer> + Send>> 
 #[derive(Clone)]
 #[must_use = "pass it to `add_hook`"]
 pub struct Guard {
-    authz: Authorizer,
-    approver: Option<Arc<Approver>>,
+    authz: AsyncAuthorizer,
     trusts_prompts: bool,
 }
 
 impl Guard {
     /// Guards the runs of one conversation. Prompts count as untrusted, and a call that needs approval does not run.
     pub fn new(authz: Authorizer) -> Guard {
-        Guard { authz, approver: None, trusts_prompts: false }
+        Guard { authz: authz.into(), trusts_prompts: false }
     }
 
     /// Guards one conversation under the policy that is [inferred](Policy::infer) for these tools. That policy needs
@@ -56,15 +54,7 @@ impl Guard {
     where
         F: Future<Output = Answer> + Send + 'static,
     {
-        Guard { approver: Some(Arc::new(move |request| Box::pin(approver(request)))), ..self }
-    }
-
-    async fn off_runtime<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Authorizer) -> T + Send + 'static,
-    ) -> T {
-        let authz = self.authz.clone();
-        unblock(move || work(&authz)).await
+        Guard { authz: self.authz.on_ask(approver), ..self }
     }
 
     async fn check(&self, run: &HookContext, call: EffectId, tool: &str, args: &str) -> DispatchAction {
@@ -72,25 +62,25 @@ impl Guard {
             Ok(args) => Action::new(tool, args),
             Err(error) => return DispatchAction::skip(format!("The arguments are not JSON: {error}.")),
         };
-        let mut step = self.off_runtime(|authz| Step::from(authz.check(action))).await;
-        loop {
-            step = match (step, &self.approver) {
-                (Step::Run(running), _) => {
-                    let judged = EffectKind::ToolCall { name: tool.into(), args: running.args.clone() };
-                    InFlight::of(run).insert(&self.authz, call, running);
-                    return DispatchAction::patch(judged);
-                }
-                (Step::Commit(permit), _) => return DispatchAction::skip(unblock(|| commit(permit)).await),
-                (Step::Reply(text), _) => return DispatchAction::skip(text),
-                (Step::Ask(request), None) => return DispatchAction::skip(request.for_model()),
-                // If the session changed meanwhile, there may be a new reason to ask.
-                (Step::Ask(request), Some(approver)) => {
-                    let id = request.id().to_owned();
-                    let answer = approver(request).await;
-                    self.off_runtime(move |authz| Step::from(authz.resolve(&id, answer))).await
-                }
-            };
-        }
+        let reply = match self.authz.check(action).await {
+            // Its provider carries it out, and rig's own tool does not run.
+            AsyncDecision::Allow(permit) if permit.needs_commit() => match permit.commit().await {
+                Ok(committed) => committed.seen().to_string(),
+                Err(error) => format!("The call may have taken effect: {error}."),
+            },
+            AsyncDecision::Allow(permit) => {
+                let args = permit.call().args.to_string();
+                let judged = EffectKind::ToolCall { name: tool.into(), args: args.clone() };
+                InFlight::of(run).insert(self.authz.blocking(), call, Running { permit, args });
+                return DispatchAction::patch(judged);
+            }
+            AsyncDecision::Ask(request) => request.for_model(),
+            AsyncDecision::Deny(denial) => denial.for_model(),
+            AsyncDecision::Done(receipt) => {
+                format!("This was done before, and is not repeated. The result:\n{}", receipt.seen())
+            }
+        };
+        DispatchAction::skip(reply)
     }
 
     async fn screen(
@@ -101,7 +91,7 @@ impl Guard {
     ) -> DispatchAction {
         let known = run.scratchpad().update(|known: &mut Documents| known.clone());
         let documents = std::mem::take(&mut request.documents);
-        match self.off_runtime(move |authz| known.screen(authz, documents)).await {
+        match self.authz.with(move |authz| known.screen(authz, documents)).await {
             Ok(documents) => {
                 request.documents = documents;
                 DispatchAction::patch(EffectKind::Completion { request, stream })
@@ -111,45 +101,10 @@ impl Guard {
     }
 }
 
-/// A decision, in a form that async code may drop.
-enum Step {
-    Run(Running),
-    /// Its provider carries it out, and rig's own tool does not run.
-    Commit(Held),
-    Ask(Request),
-    Reply(String),
-}
-
-/// What the model is told of it.
-fn commit(permit: Held) -> String {
-    match permit.release().map(Permit::commit) {
-        Some(Ok(committed)) => committed.seen().to_string(),
-        Some(Err(error)) => format!("The call may have taken effect: {error}."),
-        None => "The call's permit is used up.".into(),
-    }
-}
-
-impl From<Decision> for Step {
-    fn from(decision: Decision) -> Step {
-        match decision {
-            Decision::Allow(permit) if permit.needs_commit() => Step::Commit(Held::new(permit)),
-            Decision::Allow(permit) => {
-                Step::Run(Running { args: permit.args().to_string(), permit: Held::new(permit) })
-            }
-            Decision::Ask(request) => Step::Ask(request),
-            Decision::Deny(denial) => Step::Reply(denial.for_model()),
-            Decision::Done(receipt) => Step::Reply(format!(
-                "This was done before, and is not repeated. The result:\n{}",
-                receipt.seen()
-            )),
-        }
-    }
-}
-
 impl AgentHook for Guard {
     async fn on_run_start(&self, _: &HookContext, event: RunStart<'_>) -> RunStartAction {
         let (prompt, trusted) = (event.prompt.clone(), self.trusts_prompts);
-        match self.off_runtime(move |authz| hear(authz, prompt, trusted)).await {
+        match self.authz.with(move |authz| hear(authz, prompt, trusted)).await {
             Ok(seen) => RunStartAction::Rewrite(seen),
             Err(error) => RunStartAction::stop(format!("the prompt could not be recorded: {error}")),
         }
@@ -157,7 +112,7 @@ impl AgentHook for Guard {
 
     async fn on_model_turn_finished(&self, _: &HookContext, event: ModelTurnFinished<'_>) -> ModelTurnAction {
         let Some(text) = reply(event.content) else { return ModelTurnAction::Continue };
-        match self.off_runtime(move |authz| authz.assistant_said(&text)).await {
+        match self.authz.assistant_said(&text).await {
             Ok(()) => ModelTurnAction::Continue,
             Err(error) => ModelTurnAction::Stop(format!("the reply could not be recorded: {error}")),
         }
@@ -174,7 +129,7 @@ impl AgentHook for Guard {
     }
 
     async fn on_outcome(&self, run: &HookContext, event: OutcomeEvent<'_>) -> OutcomeAction {
-        let Some(Running { permit, args }) = InFlight::of(run).remove(&self.authz, event.id) else {
+        let Some(Running { permit, args }) = InFlight::of(run).remove(self.authz.blocking(), event.id) else {
             return OutcomeAction::Proceed;
         };
         if event.tool_args() != Some(&args) {
@@ -187,9 +142,7 @@ impl AgentHook for Guard {
                 return OutcomeAction::stop("a tool answered with something other than a result");
             }
         };
-        let finished = unblock(|| permit.release().map(|permit| permit.finish(outcome))).await;
-        let Some(finished) = finished else { return OutcomeAction::stop("a call's permit is used up") };
-        match (finished, event.outcome) {
+        match (permit.finish(outcome).await, event.outcome) {
             (Ok(seen), Ok(_)) => OutcomeAction::rewrite_tool_output(&event, output::shown(seen)),
             (Ok(seen), Err(report)) => {
                 OutcomeAction::replace(Err(ErrorReport::new(report.kind, seen.to_string())))
@@ -212,7 +165,7 @@ impl AgentHook for Guard {
 impl fmt::Debug for Guard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Guard")
-            .field("session", &self.authz.session_id())
+            .field("session", &self.authz.blocking().session_id())
             .field("trusts_prompts", &self.trusts_prompts)
             .finish_non_exhaustive()
     }

@@ -2,37 +2,15 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use agent_authz::{Authorizer, Permit};
+use agent_authz::{AsyncPermit, Authorizer};
 use parking_lot::Mutex;
 use rig_agent::agent::HookContext;
 use rig_core::effect::EffectId;
 
-/// A permit that async code may drop. Dropping a bare one writes "outcome unknown" to the store there and then.
-#[derive(Debug)]
-pub(crate) struct Held(Option<Permit>);
-
-impl Held {
-    pub(crate) fn new(permit: Permit) -> Held {
-        Held(Some(permit))
-    }
-
-    pub(crate) fn release(mut self) -> Option<Permit> {
-        self.0.take()
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        if let Some(permit) = self.0.take() {
-            blocking::unblock(|| drop(permit)).detach();
-        }
-    }
-}
-
 /// A permitted call that rig is running.
 #[derive(Debug)]
 pub(crate) struct Running {
-    pub(crate) permit: Held,
+    pub(crate) permit: AsyncPermit,
     /// The arguments that were judged, as rig was given them.
     pub(crate) args: String,
 }

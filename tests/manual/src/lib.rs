@@ -5,6 +5,9 @@ mod pages {
     #[doc = include_str!("../../../docs/delivery.md")]
     struct Delivery;
 
+    #[doc = include_str!("../../../docs/frameworks.md")]
+    struct Frameworks;
+
     #[doc = include_str!("../../../docs/lifecycle.md")]
     struct Lifecycle;
 

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use agent_authz::{Action, Authorizer, Decision, Receipt, Request};
+use agent_authz::{Action, AsyncAuthorizer, AsyncDecision, AsyncPermit, Authorizer, Receipt, Request};
 use parking_lot::Mutex;
 use rmcp::{ErrorData, RoleServer, model::InputRequiredResult, service::RequestContext};
 use serde::Serialize;
@@ -14,7 +14,7 @@ use tokio_util::task::TaskTracker;
 
 use super::question::{self, Channel, Round};
 use crate::{
-    blocking::{Held, blocking, internal},
+    blocking::internal,
     meta::{TASK, TURN},
 };
 
@@ -73,7 +73,7 @@ impl From<ErrorData> for Stop {
 }
 
 enum Step {
-    Run(Held),
+    Run(AsyncPermit),
     Ask(Request),
 }
 
@@ -85,23 +85,23 @@ impl Caller {
         args: Value,
         round: &mut Round,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Held, Stop> {
+    ) -> Result<AsyncPermit, Stop> {
         self.hear(context).await?;
         let channel = Channel::of(context).filter(|_| self.approves);
         let call = match channel {
             Some(Channel::Retry) => question::digest(tool, &args),
             _ => String::new(),
         };
-        let action = Action::new(tool, args);
+        let (authorizer, action) = (self.handle(), Action::new(tool, args).id(context.id.to_string()));
         let mut step = match round.take_answer(&call).filter(|_| channel.is_some()) {
-            Some((id, answer)) => self.decide(move |authorizer| authorizer.resolve(&id, answer)).await?,
-            None => self.decide(|authorizer| authorizer.check(action)).await?,
+            Some((id, answer)) => self.step(authorizer.resolve(&id, answer).await)?,
+            None => self.step(authorizer.check(action).await)?,
         };
         // An approval can lead to another ask, if a new reason has come up since.
         loop {
             let request = match step {
-                Step::Run(held) if held.tool == tool => return Ok(held),
-                Step::Run(held) => return Err(abandon(held, "The answer belongs to another call.").await),
+                Step::Run(permit) if permit.call().tool == tool => return Ok(permit),
+                Step::Run(permit) => return Err(abandon(permit, "The answer belongs to another call.").await),
                 Step::Ask(request) => request,
             };
             let answer = match channel {
@@ -112,7 +112,7 @@ impl Caller {
             let unanswered =
                 || format!("{}\nNobody could be asked through this client.", request.for_model());
             let answer = answer.ok_or_else(|| Stop::Refused(unanswered()))?;
-            step = self.decide(move |authorizer| authorizer.resolve(request.id(), answer)).await?;
+            step = self.step(authorizer.resolve(request.id(), answer).await)?;
         }
     }
 
@@ -128,12 +128,13 @@ impl Caller {
             }
             Some(_) => return Err(self.refuse(format!("`{TASK}` must be text.")).await),
         };
-        let (caller, turn) = (self.clone(), context.meta.get(TURN).map(Value::to_string).unwrap_or_default());
-        let heard = blocking(move || {
-            let _hearing = caller.tally.hearing.lock();
-            caller.authorizer.user_said_once(&task, &turn)
-        });
-        match heard.await? {
+        let (tally, turn) =
+            (self.tally.clone(), context.meta.get(TURN).map(Value::to_string).unwrap_or_default());
+        let hear = move |authorizer: &Authorizer| {
+            let _hearing = tally.hearing.lock();
+            authorizer.user_said_once(&task, &turn)
+        };
+        match self.handle().with(hear).await {
             Ok(()) => Ok(()),
             Err(error) => Err(self.refuse(format!("The task could not be read: {error}.")).await),
         }
@@ -141,35 +142,38 @@ impl Caller {
 
     /// Refuses a request before any check, and journals that.
     pub(super) async fn refuse(&self, why: String) -> Stop {
-        let (authorizer, refusal) = (self.authorizer.clone(), format!("{REFUSED}\n{why}"));
-        match blocking(move || authorizer.record_refusal("the gateway", &why).map_err(internal)).await {
-            Ok(Ok(())) => Stop::Refused(refusal),
-            Ok(Err(error)) | Err(error) => Stop::Error(error),
+        let refusal = format!("{REFUSED}\n{why}");
+        match self.handle().with(move |authorizer| authorizer.record_refusal("the gateway", &why)).await {
+            Ok(()) => Stop::Refused(refusal),
+            Err(error) => Stop::Error(internal(error)),
         }
     }
 
-    async fn decide(
-        &self,
-        decide: impl FnOnce(&Authorizer) -> Decision + Send + 'static,
-    ) -> Result<Step, Stop> {
-        let Caller { authorizer, tally, .. } = self.clone();
-        let decided = blocking(move || {
-            let (counter, step) = match decide(&authorizer) {
-                Decision::Allow(permit) => (&tally.allow, Ok(Step::Run(Held::new(permit, &tally.running)))),
-                Decision::Ask(request) => (&tally.ask, Ok(Step::Ask(request))),
-                Decision::Deny(denial) => (&tally.deny, Err(Box::new(Stop::Refused(denial.for_model())))),
-                Decision::Done(receipt) => (&tally.done, Err(Box::new(Stop::Done(receipt)))),
-            };
-            counter.fetch_add(1, Ordering::Relaxed);
-            step
-        });
-        decided.await?.map_err(|stop| *stop)
+    fn handle(&self) -> AsyncAuthorizer {
+        self.authorizer.clone().into()
+    }
+
+    /// Counts a decision, and a permit as running until its outcome is on record.
+    #[expect(clippy::result_large_err, reason = "every step of a request has this error")]
+    fn step(&self, decision: AsyncDecision) -> Result<Step, Stop> {
+        let tally = &self.tally;
+        let (counter, step) = match decision {
+            AsyncDecision::Allow(mut permit) => {
+                permit.keep_until_recorded(tally.running.token());
+                (&tally.allow, Ok(Step::Run(permit)))
+            }
+            AsyncDecision::Ask(request) => (&tally.ask, Ok(Step::Ask(request))),
+            AsyncDecision::Deny(denial) => (&tally.deny, Err(Stop::Refused(denial.for_model()))),
+            AsyncDecision::Done(receipt) => (&tally.done, Err(Stop::Done(receipt))),
+        };
+        counter.fetch_add(1, Ordering::Relaxed);
+        step
     }
 }
 
 /// Closes a permit that cannot be used.
-pub(super) async fn abandon(held: Held, why: &str) -> Stop {
+pub(super) async fn abandon(permit: AsyncPermit, why: &str) -> Stop {
     let refusal = format!("{REFUSED}\n{why}");
-    let finished = held.finish(agent_authz::Outcome::no_effect(refusal.as_str())).await;
-    finished.map_or_else(Stop::Error, |_| Stop::Refused(refusal))
+    let finished = permit.finish(agent_authz::Outcome::no_effect(refusal.as_str())).await;
+    finished.map_or_else(|error| Stop::Error(internal(error)), |_| Stop::Refused(refusal))
 }

@@ -1,6 +1,6 @@
 //! A server's result goes to the authorizer piece by piece, and what the model may see goes back in its place.
 
-use agent_authz::{Outcome, Part};
+use agent_authz::{AsyncPermit, Outcome, Part};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData,
@@ -12,10 +12,7 @@ use rmcp::{
 use serde_json::Value;
 
 use super::schema::differ_only_in_texts;
-use crate::{
-    blocking::{Held, internal},
-    proxy::CUT_OFF,
-};
+use crate::{blocking::internal, proxy::CUT_OFF};
 
 pub(super) enum Piece<'a> {
     Text(&'a mut String),
@@ -95,8 +92,14 @@ fn outcome(ending: Ending, output: &mut impl Output) -> Outcome {
 }
 
 /// Finishes the permit with `output`, and returns what may be shown of it.
-pub(super) async fn screen<T: Output>(held: Held, ending: Ending, mut output: T) -> Result<T, ErrorData> {
-    let seen = held.finish(outcome(ending, &mut output)).await?;
+pub(super) async fn screen<T: Output>(
+    permit: AsyncPermit,
+    ending: Ending,
+    mut output: T,
+) -> Result<T, ErrorData> {
+    let seen = permit.finish(outcome(ending, &mut output)).await;
+    let seen =
+        seen.map_err(|error| internal(format!("The call ran, but its result is kept back: {error}")))?;
     let pieces = output.pieces();
     let keeps_its_shape = match pieces.len() {
         _ if seen.handle().is_some() => false,
@@ -113,34 +116,34 @@ pub(super) async fn screen<T: Output>(held: Held, ending: Ending, mut output: T)
 }
 
 /// An error's words reach the model too.
-pub(super) async fn screen_error(held: Held, error: ErrorData, was_cancelled: bool) -> ErrorData {
+pub(super) async fn screen_error(permit: AsyncPermit, error: ErrorData, was_cancelled: bool) -> ErrorData {
     let ending = if was_cancelled || error.code == CUT_OFF { Ending::Unknown } else { Ending::Failed };
     let failure = Failure { message: error.message.into(), data: error.data };
-    let screened = screen(held, ending, failure).await;
+    let screened = screen(permit, ending, failure).await;
     screened.map_or_else(|error| error, |Failure { message, data }| ErrorData::new(error.code, message, data))
 }
 
 /// A server that wants more input has not succeeded. The retry is checked as a call of its own.
 pub(super) async fn screen_question(
-    held: Held,
+    permit: AsyncPermit,
     question: InputRequiredResult,
 ) -> Result<InputRequiredResult, ErrorData> {
     let requests = serde_json::to_value(&question.input_requests).map_err(internal)?;
-    let screened = screen(held, Ending::Failed, requests).await?;
+    let screened = screen(permit, Ending::Failed, requests).await?;
     let requests = serde_json::from_value(screened.clone())
         .map_err(|_| internal(format!("The server's request for input is kept back: {screened}")))?;
     Ok(InputRequiredResult::new(requests, question.request_state))
 }
 
 pub(super) async fn screen_tool(
-    held: Held,
+    permit: AsyncPermit,
     mut result: CallToolResult,
     has_schema: bool,
 ) -> Result<CallToolResult, ErrorData> {
     let ending = if result.is_error == Some(true) { Ending::Failed } else { Ending::Ok };
     let promised = result.structured_content.as_ref().filter(|_| has_schema).cloned();
     let mirror = Mirror::take(&mut result);
-    let mut result = screen(held, ending, result).await?;
+    let mut result = screen(permit, ending, result).await?;
     if let Some(mirror) = mirror {
         result.structured_content = sole_text(&result).and_then(|text| mirror.of(text));
     }

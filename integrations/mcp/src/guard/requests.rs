@@ -1,6 +1,6 @@
 //! Each guarded request: get a permit, run exactly what was judged, and screen what comes back.
 
-use agent_authz::EffectStatus;
+use agent_authz::{AsyncPermit, EffectStatus};
 use rmcp::{ErrorData, ServerHandler, model::*};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use super::{
     question::Round,
 };
 use crate::{
-    blocking::{Held, blocking, internal},
+    blocking::{blocking, internal},
     meta::{IDEMPOTENCY_KEY, TASK, TURN},
     policy::{COMPLETION, PROMPT},
     proxy::CUT_OFF,
@@ -85,20 +85,21 @@ impl<S: ServerHandler> Guarded<S> {
         let mut round =
             Round { state: request.request_state.take(), responses: request.input_responses.take() };
         let args = request.arguments.take().unwrap_or_default().into();
-        let mut held = self.caller(&context)?.permit(&request.name, args, &mut round, &context).await?;
-        if held.needs_commit {
-            return commit(held, &context).await;
+        let permit = self.caller(&context)?.permit(&request.name, args, &mut round, &context).await?;
+        if permit.needs_commit() {
+            return commit(permit, &context).await;
         }
-        let Value::Object(args) = held.args.take() else {
-            return Err(abandon(held, "A hook left arguments that are not an object.").await);
+        let Value::Object(args) = permit.call().args.clone() else {
+            return Err(abandon(permit, "A hook left arguments that are not an object.").await);
         };
         (request.arguments, request.request_state, request.input_responses) =
             (Some(args), round.state, round.responses);
-        let (held, response) = run(held, context, |context| self.server.call_tool(request, context)).await?;
+        let (permit, response) =
+            run(permit, context, |context| self.server.call_tool(request, context)).await?;
         match response {
-            CallToolResponse::Complete(result) => Ok(screen_tool(held, result, has_schema).await?),
+            CallToolResponse::Complete(result) => Ok(screen_tool(permit, result, has_schema).await?),
             CallToolResponse::InputRequired(question) => {
-                Err(Stop::Question(screen_question(held, question).await?))
+                Err(Stop::Question(screen_question(permit, question).await?))
             }
             _ => Err(unguardable().into()),
         }
@@ -112,12 +113,13 @@ impl<S: ServerHandler> Guarded<S> {
         let mut round =
             Round { state: request.request_state.take(), responses: request.input_responses.take() };
         let args = json!({"name": request.name, "arguments": request.arguments});
-        let held = self.permit_as_given(PROMPT, args, &mut round, &context).await?;
+        let permit = self.permit_as_given(PROMPT, args, &mut round, &context).await?;
         (request.request_state, request.input_responses) = (round.state, round.responses);
-        let (held, response) = run(held, context, |context| self.server.get_prompt(request, context)).await?;
+        let (permit, response) =
+            run(permit, context, |context| self.server.get_prompt(request, context)).await?;
         match response {
-            GetPromptResponse::Complete(result) => Ok(screen(held, Ending::Ok, result).await?.into()),
-            GetPromptResponse::InputRequired(question) => Ok(screen_question(held, question).await?.into()),
+            GetPromptResponse::Complete(result) => Ok(screen(permit, Ending::Ok, result).await?.into()),
+            GetPromptResponse::InputRequired(question) => Ok(screen_question(permit, question).await?.into()),
             _ => Err(unguardable().into()),
         }
     }
@@ -128,9 +130,10 @@ impl<S: ServerHandler> Guarded<S> {
         context: Context,
     ) -> Result<CompleteResult, Stop> {
         let args = json!({"ref": request.r#ref, "argument": request.argument, "context": request.context});
-        let held = self.permit_as_given(COMPLETION, args, &mut Round::default(), &context).await?;
-        let (held, mut result) = run(held, context, |context| self.server.complete(request, context)).await?;
-        result.completion.values = screen(held, Ending::Ok, result.completion.values).await?;
+        let permit = self.permit_as_given(COMPLETION, args, &mut Round::default(), &context).await?;
+        let (permit, mut result) =
+            run(permit, context, |context| self.server.complete(request, context)).await?;
+        result.completion.values = screen(permit, Ending::Ok, result.completion.values).await?;
         Ok(result)
     }
 
@@ -141,23 +144,28 @@ impl<S: ServerHandler> Guarded<S> {
         args: Value,
         round: &mut Round,
         context: &Context,
-    ) -> Result<Held, Stop> {
-        let held = self.caller(context)?.permit(tool, args.clone(), round, context).await?;
-        if held.args != args {
-            return Err(
-                abandon(held, "Only a tool call can take a withheld value or be changed by a hook.").await
-            );
+    ) -> Result<AsyncPermit, Stop> {
+        let permit = self.caller(context)?.permit(tool, args.clone(), round, context).await?;
+        if permit.call().args != args {
+            return Err(abandon(
+                permit,
+                "Only a tool call can take a withheld value or be changed by a hook.",
+            )
+            .await);
         }
-        Ok(held)
+        Ok(permit)
     }
 }
 
 /// The tool's provider carries the call out, and the server never sees it.
-async fn commit(held: Held, context: &Context) -> Result<CallToolResult, Stop> {
+async fn commit(permit: AsyncPermit, context: &Context) -> Result<CallToolResult, Stop> {
     if context.ct.is_cancelled() {
-        return Err(abandon(held, CANCELLED).await);
+        return Err(abandon(permit, CANCELLED).await);
     }
-    let committed = held.commit().await?;
+    let committed = permit
+        .commit()
+        .await
+        .map_err(|error| internal(format!("The call may have taken effect: {error}")))?;
     let content = vec![ContentBlock::text(committed.seen().to_string())];
     Ok(if committed.status() == EffectStatus::Done {
         CallToolResult::success(content)
@@ -167,24 +175,24 @@ async fn commit(held: Held, context: &Context) -> Result<CallToolResult, Stop> {
 }
 
 pub(super) async fn run<T, F>(
-    held: Held,
+    permit: AsyncPermit,
     mut context: Context,
     serve: impl FnOnce(Context) -> F,
-) -> Result<(Held, T), Stop>
+) -> Result<(AsyncPermit, T), Stop>
 where
     F: Future<Output = Result<T, ErrorData>>,
 {
     let cancellation = context.ct.clone();
     if cancellation.is_cancelled() {
-        return Err(abandon(held, CANCELLED).await);
+        return Err(abandon(permit, CANCELLED).await);
     }
     context.meta.retain(|key, _| ![IDEMPOTENCY_KEY, TASK, TURN].contains(&key.as_str()));
-    if let Some(key) = &held.idempotency_key {
+    if let Some(key) = &permit.call().idempotency_key {
         context.meta.insert(IDEMPOTENCY_KEY.into(), key.as_str().into());
     }
     match serve(context).await {
-        Ok(response) => Ok((held, response)),
-        Err(error) => Err(screen_error(held, error, cancellation.is_cancelled()).await.into()),
+        Ok(response) => Ok((permit, response)),
+        Err(error) => Err(screen_error(permit, error, cancellation.is_cancelled()).await.into()),
     }
 }
 

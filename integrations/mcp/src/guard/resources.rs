@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use agent_authz::Outcome;
+use agent_authz::{AsyncPermit, Outcome};
 use rmcp::{ServerHandler, model::*};
 
 use super::{
@@ -12,10 +12,8 @@ use super::{
     question::Round,
     requests::{run, unguardable},
 };
-use crate::{
-    blocking::Held,
-    policy::{RESOURCE, names_a_file_or_host, resource_arguments},
-};
+use crate::blocking::internal;
+use crate::policy::{RESOURCE, names_a_file_or_host, resource_arguments};
 
 impl<S: ServerHandler> Guarded<S> {
     pub(super) async fn guard_resource(
@@ -26,13 +24,13 @@ impl<S: ServerHandler> Guarded<S> {
         let mut round =
             Round { state: request.request_state.take(), responses: request.input_responses.take() };
         let uri = request.uri.clone();
-        let held = self.permit_to_read(&uri, &mut round, &context).await?;
+        let permit = self.permit_to_read(&uri, &mut round, &context).await?;
         (request.request_state, request.input_responses) = (round.state, round.responses);
         let read = |context| self.server.read_resource(request, context);
-        let (held, mut result) = match run(held, context.clone(), read).await? {
-            (held, ReadResourceResponse::Complete(result)) => (held, result),
-            (held, ReadResourceResponse::InputRequired(question)) => {
-                return Ok(screen_question(held, question).await?.into());
+        let (permit, mut result) = match run(permit, context.clone(), read).await? {
+            (permit, ReadResourceResponse::Complete(result)) => (permit, result),
+            (permit, ReadResourceResponse::InputRequired(question)) => {
+                return Ok(screen_question(permit, question).await?.into());
             }
             _ => return Err(unguardable().into()),
         };
@@ -42,7 +40,7 @@ impl<S: ServerHandler> Guarded<S> {
             |content: &ResourceContents| uri_of(content) != uri && names_a_file_or_host(uri_of(content));
         let others: Vec<_>;
         (others, result.contents) = take(&mut result.contents).into_iter().partition(is_another);
-        let mut result = screen(held, Ending::Ok, result).await?;
+        let mut result = screen(permit, Ending::Ok, result).await?;
         for content in others {
             result.contents.extend(self.judge(content, &context).await?);
         }
@@ -61,7 +59,9 @@ impl<S: ServerHandler> Guarded<S> {
             Err(why) => Err(caller.refuse(why.into()).await),
         };
         match permitted {
-            Ok(held) => Ok(screen(held, Ending::Ok, ReadResourceResult::new(vec![content])).await?.contents),
+            Ok(permit) => {
+                Ok(screen(permit, Ending::Ok, ReadResourceResult::new(vec![content])).await?.contents)
+            }
             Err(Stop::Refused(why)) => Ok(vec![ResourceContents::text(
                 format!("One of the contents is left out.\n{why}"),
                 "about:blank",
@@ -72,11 +72,17 @@ impl<S: ServerHandler> Guarded<S> {
 
     /// Watching a resource needs leave to read it.
     pub(super) async fn guard_watch(&self, uri: &str, context: &Context) -> Result<(), Stop> {
-        self.permit_to_read(uri, &mut Round::default(), context).await?.finish(Outcome::ok("")).await?;
+        let permit = self.permit_to_read(uri, &mut Round::default(), context).await?;
+        permit.finish(Outcome::ok("")).await.map_err(internal)?;
         Ok(())
     }
 
-    async fn permit_to_read(&self, uri: &str, round: &mut Round, context: &Context) -> Result<Held, Stop> {
+    async fn permit_to_read(
+        &self,
+        uri: &str,
+        round: &mut Round,
+        context: &Context,
+    ) -> Result<AsyncPermit, Stop> {
         match resource_arguments(uri) {
             Ok(args) => self.permit_as_given(RESOURCE, args, round, context).await,
             Err(why) => Err(self.caller(context)?.refuse(why.into()).await),

@@ -1,0 +1,154 @@
+//! A result that comes in pieces. Each piece's labels are on record before the model can be shown it.
+
+use std::{fmt, mem::take};
+
+use authz_session::{Change, Ending, NewEntry, Screened};
+use content_scan::StreamFilter;
+use ifc_lattice::Label;
+
+use crate::{Error, Outcome, Part, Permit, Seen, error::catching, finish};
+
+/// How much of the start of a stream is kept for provenance, which reads no result of more than 1 MiB.
+const KEPT_BYTES: usize = (1 << 20) + 4;
+
+/// The output of a permitted call, as it comes. Dropping it unfinished records that the outcome is unknown.
+///
+/// ```
+/// use agent_authz::{Action, Authorizer, Decision, Outcome};
+///
+/// let authz = Authorizer::builder("version = 1\nallow = ['exec:env']".parse()?).build()?;
+/// let Decision::Allow(permit) = authz.check(Action::command(&["env"])) else { return Err("refused".into()) };
+/// let mut output = permit.stream();
+/// assert_eq!(output.push("HOME=/root\nKEY=AKIAJ4QW7")?.to_string(), "HOME=/root\n");
+/// assert_eq!(output.push("ZT2XN5RB3VC\n")?.to_string(), "KEY=[REDACTED:aws-access-key]\n");
+/// assert_eq!(output.finish(Outcome::ok(""))?.to_string(), "");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "finish the stream with the call's outcome"]
+pub struct OutputStream {
+    permit: Permit,
+    /// `None` if nothing can be shown until the output is whole.
+    filter: Option<StreamFilter>,
+    /// The start of the output, unredacted.
+    kept: String,
+    max_kept: usize,
+    /// What has been found so far, and what is yet to be shown.
+    screened: Screened,
+    /// The label that is on record for what has been shown.
+    label: Label,
+    is_broken: bool,
+}
+
+impl Permit {
+    /// Takes the output in pieces, in place of [`finish`](Self::finish).
+    ///
+    /// Some outputs must be judged whole: where there are hooks, and those of a tool that has `withhold`, `sanitizes`,
+    /// `once` or `names_files`. They are held, up to the policy's limit for scanning, and come out at the end.
+    pub fn stream(self) -> OutputStream {
+        let authz = self.authz.current().map_or_else(|_| self.authz.clone(), |authz| authz.into_owned());
+        let (call, scanner) = (&self.data.call, authz.session.screen.results());
+        let is_judged_whole = call.result.is_withheld
+            || !call.result.sanitizes.is_empty()
+            || !call.labels_if_named.is_empty()
+            || call.effect.is_some()
+            || !authz.runtime.options.hooks.is_empty()
+            || self.needs_confinement()
+            || self.needs_commit();
+        OutputStream {
+            filter: (!is_judged_whole).then(|| scanner.stream()),
+            kept: String::new(),
+            // A little more than can be scanned, so that a longer output is refused and not cut short.
+            max_kept: if is_judged_whole { scanner.max_bytes().saturating_add(4) } else { KEPT_BYTES },
+            screened: Screened::default(),
+            label: Label::CLEAN,
+            is_broken: false,
+            permit: self,
+        }
+    }
+}
+
+impl OutputStream {
+    /// Adds a piece, and returns what the model may now be shown: mostly the lines that this completes, redacted.
+    /// Once something is blocked, no more comes, and `finish` says why.
+    pub fn push(&mut self, piece: &str) -> Result<Seen, Error> {
+        if self.is_broken {
+            return Err(Error::BrokenStream);
+        }
+        let parts = catching(|| {
+            self.take_in(piece);
+            self.release()
+        });
+        self.is_broken = parts.is_err();
+        Ok(Seen { parts: parts?, label: self.label.clone(), handle: None })
+    }
+
+    /// Records how the call ended, and returns the rest of what the model may see. Any output of `outcome` comes last.
+    pub fn finish(mut self, mut outcome: Outcome) -> Result<Seen, Error> {
+        if self.is_broken {
+            return Err(Error::BrokenStream);
+        }
+        let mut others = Vec::new();
+        for part in take(&mut outcome.parts) {
+            match part {
+                Part::Text(text) => self.take_in(&text),
+                other => others.push(other),
+            }
+        }
+        outcome.parts = [Part::Text(self.kept)].into_iter().chain(others.clone()).collect();
+        let Some(filter) = self.filter else { return self.permit.finish(outcome) };
+        self.screened.extend(Screened::of_piece(filter.finish()));
+        self.screened.extend(Screened::new(&self.permit.authz.current()?.session.screen, &others));
+        if let Ok(parts) = &mut self.screened.parts {
+            join_texts(parts);
+        }
+        self.permit.record_screened(outcome, Some(self.screened))
+    }
+
+    fn take_in(&mut self, piece: &str) {
+        let room = self.max_kept.saturating_sub(self.kept.len());
+        self.kept.push_str(piece.split_at(piece.ceil_char_boundary(room)).0);
+        if let Some(filter) = self.filter.as_mut().filter(|_| self.screened.parts.is_ok()) {
+            self.screened.extend(Screened::of_piece(filter.push(piece)));
+        }
+    }
+
+    /// Takes out what is ready to be shown, and journals any label that it adds.
+    fn release(&mut self) -> Result<Vec<Part>, Error> {
+        let parts = self.screened.parts.as_mut().map(take).unwrap_or_default();
+        if parts.is_empty() {
+            return Ok(parts);
+        }
+        let Permit { authz, position, data, .. } = &self.permit;
+        let found = finish::label(authz, &data.call, *position, Ending::Unknown, "", &self.screened)?.labels;
+        let marks = data.call.marks.iter().cloned().chain(found.into_iter().map(|label| label.mark));
+        let label: Label = marks.chain(self.label.marks()).collect();
+        if label != self.label {
+            authz.session.record(NewEntry {
+                agent: &authz.caller.agent,
+                tool: self.permit.tool(),
+                label: Some(label.clone()),
+                ..NewEntry::of("stream", vec![Change::Observed(label.marks().collect())])
+            })?;
+            self.label = label;
+        }
+        Ok(parts)
+    }
+}
+
+/// Parts are shown with a line break between them, which the pieces of one text must not get.
+fn join_texts(parts: &mut Vec<Part>) {
+    parts.dedup_by(|later, earlier| match (earlier, later) {
+        (Part::Text(earlier), Part::Text(later)) => {
+            earlier.push_str(later);
+            true
+        }
+        _ => false,
+    });
+}
+
+/// Leaves out the output, which may hold secrets.
+impl fmt::Debug for OutputStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OutputStream").field("permit", &self.permit).finish_non_exhaustive()
+    }
+}
