@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 async fn start(state: &Path) -> Result<AsyncAuthorizer, Box<dyn Error>> {
     let tool = |name, argument: &str| json!({"name": name, "input_schema": {"properties": {argument: {}}}});
-    let tools = [tool("read_inbox", "folder"), tool("list_orders", "item"), tool("send_email", "to")];
+    let tools = [tool("read_inbox", "limit"), tool("list_orders", "item"), tool("send_email", "to")];
     let builder = Authorizer::builder(Policy::infer(&json!(tools))?).state(&StateFolder::open(state)?)?;
     Ok(builder.session("chat-1").build_async().await?)
 }
@@ -37,7 +37,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let reader = Delegation::to("reader").only(["tool:read_inbox".parse()?]);
     let reader = agent.delegate(reader, "Read the inbox.").await?;
     let (inbox, _orders) = tokio::try_join!(
-        call(&reader, "read_inbox", json!({"folder": "inbox"})),
+        call(&reader, "read_inbox", json!({"limit": 10})),
         call(&agent, "list_orders", json!({"item": "lamp"})),
     )?;
     reader.report_back(&inbox.to_string()).await?;

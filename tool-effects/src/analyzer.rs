@@ -1,5 +1,5 @@
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use cap_pattern::{Anchors, Pattern, PatternError, PatternSet, Resolved};
@@ -71,11 +71,7 @@ impl AnalyzerBuilder {
     /// If either is not UTF-8 or cannot be resolved.
     pub fn build(self) -> Result<Analyzer, SetupError> {
         let resolved = |folder: &Path| {
-            let attempt = || {
-                let absolute = std::path::absolute(folder)?;
-                let absolute = absolute.to_str().ok_or_else(|| io::Error::other("it is not UTF-8"))?;
-                Ok(resolve(&*self.fs, absolute, true)?.path)
-            };
+            let attempt = || Ok(resolve(&*self.fs, &posix_path(folder)?, true)?.path);
             attempt().map_err(|source| SetupError { folder: folder.display().to_string(), source })
         };
         Ok(Analyzer {
@@ -88,6 +84,16 @@ impl AnalyzerBuilder {
             copies: Arc::default(),
         })
     }
+}
+
+/// A folder of this system as an absolute POSIX path, without any drive.
+fn posix_path(folder: &Path) -> io::Result<String> {
+    // Where there is no current folder, as on wasm32, a path with a root must do as it is.
+    let absolute = if folder.has_root() { folder.into() } else { std::path::absolute(folder)? };
+    let names =
+        absolute.components().filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir));
+    let names: Option<Vec<_>> = names.map(|name| name.as_os_str().to_str()).collect();
+    Ok(format!("/{}", names.ok_or_else(|| io::Error::other("it is not UTF-8"))?.join("/")))
 }
 
 impl Analyzer {

@@ -1,4 +1,5 @@
-use agent_authz::{Answer, Decision};
+use agent_authz::{Action, Answer, Decision};
+use serde_json::json;
 
 use crate::{explore::*, world::*};
 
@@ -27,6 +28,18 @@ fn only_the_answer_that_wins_has_an_effect() {
 #[test]
 fn asks_that_are_made_at_once_can_each_be_answered() {
     ends_in([["allow"; 3]], |world| {
-        all(|side| run(world.side(side + 1).resolve(&ask(world.side(side)), Answer::once())))
+        all(|side| {
+            let own = Action::new("deploy", json!({"side": side}));
+            let Decision::Ask(request) = world.side(side).check(own) else { panic!("expected an ask") };
+            run(world.side(side + 1).resolve(request.id(), Answer::once()))
+        })
+    });
+}
+
+#[test]
+fn the_same_call_asked_at_once_opens_one_ask() {
+    ends_in([1], |world| {
+        let _: [(); 3] = all(|side| drop(ask(world.side(side))));
+        world.left.open_requests().unwrap().len()
     });
 }

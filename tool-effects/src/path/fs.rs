@@ -68,6 +68,10 @@ pub struct RealFs;
 
 impl FileSystem for RealFs {
     fn entry(&self, path: &str) -> io::Result<Entry> {
+        // Windows would read these as a folder, a drive or a stream that no rule has seen.
+        if cfg!(windows) && path.contains(['\\', ':']) {
+            return Err(io::Error::other("write the path with `/`, and with no drive"));
+        }
         match fs::symlink_metadata(path) {
             Ok(metadata) => classify(Path::new(path), metadata.file_type()),
             Err(error) => match error.kind() {
