@@ -31,7 +31,7 @@ fn assert_unrecordable(decision: Decision) {
 }
 
 #[test]
-fn f31_a_full_disk_denies_and_then_recovers_with_nothing_reserved() {
+fn a_full_disk_denies_and_then_recovers_with_nothing_reserved() {
     // A limit on file size binds the whole process, and a shell can have it ignore the signal that comes with it.
     if env::var_os("IS_LIMITED").is_none() {
         let mut child = Command::new("sh");
@@ -86,7 +86,7 @@ fn share_a_session<S: Store + Vault + 'static>(connect: impl Fn() -> S) {
 }
 
 #[test]
-fn f32_two_writers_of_one_file_leave_it_intact() {
+fn two_writers_of_one_file_leave_it_intact() {
     let folder = tempfile::tempdir().unwrap();
     share_a_session(|| FileStore::open(&folder, Durability::ProcessCrash).unwrap());
 }

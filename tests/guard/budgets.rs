@@ -76,7 +76,7 @@ fn a_wider_scope_needs_a_window_and_labels_the_result_like_any_other() {
 }
 
 #[test]
-fn f25_an_unknown_outcome_refuses_retries_until_it_is_settled() {
+fn an_unknown_outcome_refuses_retries_until_it_is_settled() {
     for ending in [None, Some(Outcome::unknown()), Some(Outcome::failed("timed out"))] {
         let stores = Stores::default();
         let permit = stores.open(&refunds("true")).check(refund()).permit();
@@ -120,7 +120,7 @@ fn an_ask_reserves_nothing_and_its_retry_needs_no_second_approval() {
 }
 
 #[test]
-fn f26_tools_that_do_not_opt_in_are_never_deduplicated() {
+fn tools_that_do_not_opt_in_are_never_deduplicated() {
     let authz = example();
     for _ in 0..3 {
         assert_eq!(authz.check(sh("cargo test")).permit().idempotency_key(), None);
@@ -130,7 +130,7 @@ fn f26_tools_that_do_not_opt_in_are_never_deduplicated() {
 const FETCHES: &str = "default = 'allow'\n[[quota]]\non = 'net:*'\nlimit = 10\nper = '1h'";
 
 #[test]
-fn f27_of_two_fetches_at_one_moment_only_one_gets_the_last_of_the_quota() {
+fn of_two_fetches_at_one_moment_only_one_gets_the_last_of_the_quota() {
     for _ in 0..20 {
         let (stores, clock) = (Stores::default(), Clock::default());
         let open = || stores.builder(&policy(FETCHES)).clock(clock.reader()).build().unwrap();

@@ -73,7 +73,7 @@ fn a_secret_in_outgoing_arguments_labels_the_call_or_is_filtered() {
 }
 
 #[test]
-fn f22_f23_f24_only_real_findings_are_refused() {
+fn only_real_findings_are_refused() {
     let authz = builder(&chat("outgoing = 'block'")).build().unwrap();
     for text in ["job finished at 1761204588301", "Saved reports/2026-03-09-q1-billing-export-v2-final.csv"] {
         assert_eq!(authz.check(post(text)).permit().args()["text"], text);

@@ -43,7 +43,7 @@ fn a_token_narrows_the_policy_and_never_overrides_it() {
 }
 
 #[test]
-fn f28_a_sub_agent_cannot_exceed_a_read_only_task() {
+fn a_sub_agent_cannot_exceed_a_read_only_task() {
     let (stores, clock) = (Stores::default(), Clock::default());
     let authz = stores.builder(&policy(RULES)).clock(clock.reader()).build().unwrap();
     let task = authz.with_token(&issued(granting("file:read:{workspace}/**"), &clock, 0)).unwrap();
@@ -55,7 +55,7 @@ fn f28_a_sub_agent_cannot_exceed_a_read_only_task() {
 }
 
 #[test]
-fn f30_a_token_from_a_clock_that_is_slightly_ahead_works_until_it_expires() {
+fn a_token_from_a_clock_that_is_slightly_ahead_works_until_it_expires() {
     let clock = Clock::default();
     let authz = builder(&policy(RULES)).clock(clock.reader()).build().unwrap();
     let grant = granting("file:read:{workspace}/**").lifetime(Duration::from_mins(5));

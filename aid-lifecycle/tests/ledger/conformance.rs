@@ -10,9 +10,9 @@ use crate::{bank::HOUR, rig::*};
 on_stores!(
     memory,
     a_transaction_is_all_or_nothing_and_ranges_are_in_byte_order,
-    f25_an_unknown_outcome_refuses_retries_until_an_operator_settles_it,
-    f26_equal_calls_that_do_not_opt_in_all_run,
-    f27_of_two_calls_for_the_last_unit_one_is_allowed,
+    an_unknown_outcome_refuses_retries_until_an_operator_settles_it,
+    equal_calls_that_do_not_opt_in_all_run,
+    of_two_calls_for_the_last_unit_one_is_allowed,
     identity_follows_scope_arguments_and_window,
     a_deliberate_repeat_happens_once,
     a_delegate_spends_its_ancestors_quotas_all_or_nothing,
@@ -52,7 +52,7 @@ fn a_transaction_is_all_or_nothing_and_ranges_are_in_byte_order(site: &Site) {
     assert_eq!(seen, Some((vec![("a/Z".into(), "語".into()), ("a/b".into(), "new".into())], None)));
 }
 
-fn f25_an_unknown_outcome_refuses_retries_until_an_operator_settles_it(site: &Site) {
+fn an_unknown_outcome_refuses_retries_until_an_operator_settles_it(site: &Site) {
     for (order, outcome) in [("A-17", Outcome::Done("re_1".into())), ("A-18", Outcome::NoEffect)] {
         let (rig, intent) = (Rig::on(site.store()), intent(refund(order)));
         let id = rig.ledger.claim(granted(rig.ledger.reserve(&intent))).unwrap().lineage();
@@ -74,14 +74,14 @@ fn f25_an_unknown_outcome_refuses_retries_until_an_operator_settles_it(site: &Si
     }
 }
 
-fn f26_equal_calls_that_do_not_opt_in_all_run(site: &Site) {
+fn equal_calls_that_do_not_opt_in_all_run(site: &Site) {
     let rig = Rig::on(site.store());
     let ids = [(); 3].map(|()| rig.run(&plain().charge(budget(), 1)));
     assert_eq!(rig.spent(), 3);
     assert_eq!(refusal(rig.ledger.lineage(ids[0])).1, Reason::NoSuchLineage(ids[0]));
 }
 
-fn f27_of_two_calls_for_the_last_unit_one_is_allowed(site: &Site) {
+fn of_two_calls_for_the_last_unit_one_is_allowed(site: &Site) {
     let rigs = [Rig::on(site.store()), Rig::on(site.store())];
     for round in 0..20 {
         let hourly = Quota::new(format!("fetches {round}"), 10).per(HOUR);

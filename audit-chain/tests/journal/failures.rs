@@ -15,14 +15,14 @@ use crate::support::*;
 
 for_stores!([file, sqlite, postgres] {
     a_writer_killed_at_200_points_loses_no_acknowledged_entry,
-    f32_two_processes_append_to_one_chain,
+    two_processes_append_to_one_chain,
 });
 
 mod on_disk {
     use super::*;
 
     for_stores!([file, sqlite] {
-        f31_a_full_disk_refuses_then_recovers,
+        a_full_disk_refuses_then_recovers,
         a_lost_file_refuses_then_recovers,
         an_erased_value_leaves_no_trace_in_any_file,
     });
@@ -74,7 +74,7 @@ fn a_writer_killed_at_200_points_loses_no_acknowledged_entry(site: &Site) {
     }
 }
 
-fn f32_two_processes_append_to_one_chain(site: &Site) {
+fn two_processes_append_to_one_chain(site: &Site) {
     let children = [(); 2].map(|()| site.child("failures::child_writer").spawn().unwrap());
     for output in children.map(|child| child.wait_with_output().unwrap()) {
         assert!(output.status.success());
@@ -99,7 +99,7 @@ fn child_with_a_full_disk() {
     chain.append(&note("after")).unwrap();
 }
 
-fn f31_a_full_disk_refuses_then_recovers(site: &Site) {
+fn a_full_disk_refuses_then_recovers(site: &Site) {
     assert!(site.child("failures::child_with_a_full_disk").output().unwrap().status.success());
     assert_eq!(read(site.open(), "a"), ["before", "after"]);
     assert_eq!(Verifier::new().store(&*site.open()).unwrap().entries(), 2);

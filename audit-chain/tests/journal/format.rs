@@ -84,7 +84,7 @@ fn files_read_the_same_as_editors_save_them() {
 }
 
 #[test]
-fn f19_text_is_cut_on_a_character_boundary_and_digested_whole() {
+fn text_is_cut_on_a_character_boundary_and_digested_whole() {
     let key = DigestKey::new(&[7; 32]);
     for prefix in ["", "a", "ab"] {
         let texts = ["1", "2"].map(|end| format!("{prefix}{}{end}", "語".repeat(2000)));
