@@ -1,6 +1,6 @@
 """Runs each fenced block of the Markdown files given, or of all, and fails on one that nothing runs.
 
-docs/releasing.md says how each language is run.
+CONTRIBUTING.md says how each language is run.
 """
 
 import contextlib
