@@ -18,6 +18,8 @@ use crate::{Answer, Scope, answer::Choice, decision::as_reasons, wording};
 pub struct Request {
     pub(crate) id: String,
     #[serde(default)]
+    pub(crate) namespace: Option<String>,
+    #[serde(default)]
     pub(crate) session: String,
     #[serde(default)]
     pub(crate) call_id: Option<String>,
@@ -74,6 +76,11 @@ impl Request {
     /// What to pass to `resolve`, once.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The [namespace](crate::Authorizer::namespace) of its session, unless that is the default one.
+    pub fn namespace_name(&self) -> Option<&str> {
+        self.namespace.as_deref()
     }
 
     /// The session in which to answer it.

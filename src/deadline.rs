@@ -44,4 +44,8 @@ impl<H: Hook + 'static> Hook for Deadline<H> {
     fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
         self.run(result, H::after)
     }
+
+    fn reads_results(&self) -> bool {
+        self.hook.reads_results()
+    }
 }

@@ -29,7 +29,9 @@ pub enum Error {
     #[error("the command was allowed only to run confined, and did not go through the sandbox")]
     NotConfined,
     /// No ask with this id waits for an answer.
-    #[error("no such request is open in this session: it was answered already, or expired")]
+    #[error(
+        "no such request is open in this session: it was answered already, or expired, or is another session's"
+    )]
     UnknownRequest,
     /// No lasting approval has this id.
     #[error("neither this session nor this workspace has an approval with that id")]

@@ -122,13 +122,13 @@ pub(crate) fn label(
 }
 
 fn run_after_hooks(authz: &Authorizer, call: &InFlightCall, result: &mut CallResult<'_>) {
-    if authz.runtime.options.hooks.is_empty() {
+    if !authz.runtime.options.has_result_hooks() {
         return;
     }
     let label = result.label(call);
     let Some(parts) = result.screened.parts.as_mut().ok().filter(|parts| !parts.is_empty()) else { return };
     let mut returned = Returned::new(authz.clone(), call.tool.clone(), take(parts), label);
-    let ran = run_hooks(authz, |hook| hook.after(&mut returned));
+    let ran = run_hooks(authz, |hook| if hook.reads_results() { hook.after(&mut returned) } else { Ok(()) });
     result.end.sanitizes.retain(|mark| returned.raised.iter().all(|label| label.mark != *mark));
     result.end.labels.extend(returned.raised);
     // A hook's error may quote the result, so it never goes to the model, and not always to the log.

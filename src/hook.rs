@@ -25,6 +25,12 @@ pub trait Hook: Debug + Send + Sync {
         let _ = result;
         Ok(())
     }
+
+    /// Whether [`after`](Self::after) is to be called. It needs each result whole, so a hook that has no use for it
+    /// should say no: results can then be [streamed](crate::Permit::stream).
+    fn reads_results(&self) -> bool {
+        true
+    }
 }
 
 /// A call that is about to be judged, with its withheld values filled in.
@@ -101,7 +107,7 @@ impl Proposal {
 
     /// Makes the call an ask or a denial at best. The model is shown `why`.
     pub fn object(&mut self, verdict: Verdict, why: &str) {
-        let why = self.authz.session.screen.scrub(why);
+        let why = self.authz.session.screen.scrub(why.trim_end_matches('.'));
         self.reasons.extend(
             (verdict != Verdict::Allow)
                 .then(|| Reason::new(verdict, ReasonKind::Hook, &self.tool, why.into_owned())),

@@ -118,6 +118,10 @@ impl Options {
         self.observes_only && !(self.asks_anyway && verdict == Verdict::Ask)
     }
 
+    pub(crate) fn has_result_hooks(&self) -> bool {
+        self.hooks.iter().any(|hook| hook.reads_results())
+    }
+
     pub(crate) fn random<const N: usize>(&self) -> Result<[u8; N], Error> {
         let mut bytes = [0; N];
         (self.random)(&mut bytes).map_err(Error::Randomness)?;

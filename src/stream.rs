@@ -42,8 +42,8 @@ pub struct OutputStream {
 impl Permit {
     /// Takes the output in pieces, in place of [`finish`](Self::finish).
     ///
-    /// Some outputs must be judged whole: where there are hooks, and those of a tool that has `withhold`, `sanitizes`,
-    /// `once` or `names_files`. They are held, up to the policy's limit for scanning, and come out at the end.
+    /// An output is not streamed if a hook [reads results](crate::Hook::reads_results), or its tool has `withhold`,
+    /// `sanitizes`, `once` or `names_files`. It is then held, up to the limit for scanning, and comes out at the end.
     pub fn stream(self) -> OutputStream {
         let authz = self.authz.current().map_or_else(|_| self.authz.clone(), |authz| authz.into_owned());
         let (call, scanner) = (&self.data.call, authz.session.screen.results());
@@ -51,7 +51,7 @@ impl Permit {
             || !call.result.sanitizes.is_empty()
             || !call.labels_if_named.is_empty()
             || call.effect.is_some()
-            || !authz.runtime.options.hooks.is_empty()
+            || authz.runtime.options.has_result_hooks()
             || self.needs_confinement()
             || self.needs_commit();
         OutputStream {

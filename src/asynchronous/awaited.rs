@@ -20,6 +20,11 @@ pub trait AsyncHook: Debug + Send + Sync + 'static {
         let _ = result;
         async { Ok(()) }
     }
+
+    /// As [`Hook::reads_results`].
+    fn reads_results(&self) -> bool {
+        true
+    }
 }
 
 /// An [`Extractor`] that awaits. Wrap it in [`Awaited`].
@@ -54,6 +59,10 @@ impl<T: AsyncHook> Hook for Awaited<T> {
         let (hook, mut copy) = (self.0.clone(), result.clone());
         *result = wait_for(async move { hook.after(&mut copy).await.map(|()| copy) })?;
         Ok(())
+    }
+
+    fn reads_results(&self) -> bool {
+        self.0.reads_results()
     }
 }
 

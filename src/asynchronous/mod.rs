@@ -19,7 +19,9 @@ pub use self::{
     awaited::{AsyncExtractor, AsyncHook, Awaited},
     decision::{AsyncDecision, AsyncOutputStream, AsyncPermit, PermittedCall, Reply},
 };
-use crate::{Action, Answer, Authorizer, Builder, Delegation, Denial, Error, Label, Request, Seen};
+use crate::{
+    Action, Answer, Authorizer, Builder, Delegation, Denial, Error, Label, Namespace, Request, Seen,
+};
 
 type AnswerFuture = Pin<Box<dyn Future<Output = Answer> + Send>>;
 
@@ -147,6 +149,11 @@ impl AsyncAuthorizer {
     /// As [`Authorizer::session`].
     pub async fn session(&self, id: &str) -> Result<AsyncAuthorizer, Error> {
         Ok(self.sibling(self.with_text(id, Authorizer::session).await?))
+    }
+
+    /// As [`Authorizer::namespace`].
+    pub async fn namespace(&self, namespace: Namespace) -> Result<AsyncAuthorizer, Error> {
+        Ok(self.sibling(self.with(|authz| authz.namespace(namespace)).await?))
     }
 
     /// As [`Authorizer::delegate`].

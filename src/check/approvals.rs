@@ -165,7 +165,9 @@ pub(super) fn load_ask(authz: &Authorizer, id: &str) -> Result<Option<(Action, O
 }
 
 pub(super) fn not_open() -> Reason {
-    not_approved("it is not open in this session: it was answered already, or expired")
+    not_approved(
+        "it is not open in this session: it was answered already, or expired, or is another session's",
+    )
 }
 
 pub(super) fn not_approved(objection: &'static str) -> Reason {

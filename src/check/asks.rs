@@ -64,6 +64,7 @@ fn request(
 ) -> Request {
     Request {
         id: ask.id.clone(),
+        namespace: call.authz.namespace_name().map(String::from),
         session: call.authz.session.id.clone(),
         call_id: call.action.id.clone(),
         tool: ask.tool.clone(),

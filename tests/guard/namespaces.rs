@@ -36,6 +36,7 @@ fn a_pause_and_an_approval_bind_one_namespace() {
     let root = guard("");
     let [acme, globex] = tenants(&root);
     let request = acme.check(fetch("https://a.example")).request();
+    assert_eq!(request.namespace_name(), Some("acme"));
     assert!(matches!(globex.answer(request.id(), Answer::once()), Err(Error::UnknownRequest)));
     drop(acme.resolve(request.id(), request.offers()[0].accept()).permit());
     acme.session("later").unwrap().allows(fetch("https://a.example"));

@@ -1,6 +1,6 @@
 //! Results that come in pieces.
 
-use agent_authz::{Label, Mark, Outcome, ReasonKind::*};
+use agent_authz::{BoxError, Hook, Label, Mark, Outcome, ReasonKind::*, Returned};
 use serde_json::json;
 
 use crate::support::*;
@@ -84,4 +84,28 @@ fn a_held_result_past_the_limit_is_refused_and_not_cut_short() {
     let mut output = authz.check(call("pay", json!({}))).permit().stream();
     (0..50).for_each(|_| drop(output.push("paid\n").unwrap()));
     assert!(output.finish(Outcome::ok("")).unwrap().to_string().starts_with("Nothing of this can be shown"));
+}
+
+#[derive(Debug)]
+struct Redacting(bool);
+
+impl Hook for Redacting {
+    fn after(&self, result: &mut Returned) -> Result<(), BoxError> {
+        *result.parts_mut() = vec!["hidden".into()];
+        Ok(())
+    }
+
+    fn reads_results(&self) -> bool {
+        self.0
+    }
+}
+
+#[test]
+fn only_a_hook_that_reads_results_holds_a_stream_back() {
+    for (reads_results, shown) in [(true, ["", "hidden"]), (false, ["one\n", "two"])] {
+        let authz = builder(&policy("default = 'allow'")).hook(Redacting(reads_results)).build().unwrap();
+        let mut output = authz.check(sh("make")).permit().stream();
+        let seen = [output.push("one\n"), output.finish(Outcome::ok("two"))];
+        assert_eq!(seen.map(|seen| seen.unwrap().to_string()), shown);
+    }
 }
