@@ -1,56 +1,30 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
-use agent_authz::{Action, Answer, Engine, Label, StateFolder, audit::SigningKey, lifecycle::LineageId};
+use agent_authz::{Action, Engine, Label, Namespace, StateFolder, audit::SigningKey, lifecycle::LineageId};
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyString};
 
 use crate::{
     decision::{Decision, Explanation},
     effects::{self, Recovered},
     error::{AuthzError, raise},
+    hook::PythonHook,
     json,
     model::Model,
-    permit::Seen,
+    parse,
+    permit::{Permit, Seen},
+    policy::Policy,
 };
-
-/// A policy file with all that it extends, parsed and checked.
-#[pyclass(frozen, module = "agent_authz")]
-pub(crate) struct Policy(agent_authz::Policy);
-
-#[pymethods]
-impl Policy {
-    /// Reads a policy file.
-    #[staticmethod]
-    fn load(path: PathBuf) -> PyResult<Policy> {
-        agent_authz::Policy::load(path).map(Policy).map_err(raise)
-    }
-
-    /// Parses a policy that is not in a file.
-    #[staticmethod]
-    fn parse(text: &str) -> PyResult<Policy> {
-        text.parse().map(Policy).map_err(raise)
-    }
-
-    /// Infers a policy from a list of tools, as MCP, OpenAI or Anthropic write one. `own` becomes a layer over it.
-    #[staticmethod]
-    #[pyo3(signature = (tools, *, own=None))]
-    fn infer(py: Python<'_>, tools: &Bound<'_, PyAny>, own: Option<&Policy>) -> PyResult<Policy> {
-        let tools = json::from_python(tools)?;
-        let infer =
-            || own.map_or_else(|| agent_authz::Policy::infer(&tools), |own| own.0.over_inferred(&tools));
-        py.detach(infer).map(Policy).map_err(raise)
-    }
-}
 
 /// A handle on one session. It may be used from many threads at once.
 #[pyclass(frozen, module = "agent_authz")]
-pub(crate) struct Authorizer(agent_authz::Authorizer, Option<StateFolder>);
+pub(crate) struct Authorizer(pub(crate) agent_authz::Authorizer, Option<StateFolder>);
 
 #[pymethods]
 impl Authorizer {
     #[new]
     #[pyo3(signature = (
         policy, *, workspace=None, state=None, session=None, unattended=false, dangerously_observe_only=false,
-        model=None, engine="native", providers=None, tool_runner=None
+        model=None, engine="native", providers=None, tool_runner=None, agent=None, ask_lifetime=None, hooks=None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -65,6 +39,9 @@ impl Authorizer {
         engine: &str,
         providers: Option<BTreeMap<String, Bound<'_, PyAny>>>,
         tool_runner: Option<Py<PyAny>>,
+        agent: Option<String>,
+        ask_lifetime: Option<f64>,
+        hooks: Option<Vec<Py<PyAny>>>,
     ) -> PyResult<Authorizer> {
         let engine = match engine {
             "native" => Engine::Native,
@@ -79,6 +56,8 @@ impl Authorizer {
         let providers =
             providers.iter().flatten().map(|(name, object)| Ok((name, effects::provider(object)?)));
         let providers = providers.collect::<PyResult<Vec<_>>>()?;
+        let ask_lifetime =
+            ask_lifetime.map(|seconds| parse::duration("`ask_lifetime`", seconds)).transpose()?;
         py.detach(|| {
             let mut builder = agent_authz::Authorizer::builder(policy.0.clone()).engine(engine);
             if let Some(model) = model {
@@ -100,6 +79,15 @@ impl Authorizer {
             if let Some(id) = session {
                 builder = builder.session(id);
             }
+            if let Some(name) = agent {
+                builder = builder.agent(name);
+            }
+            if let Some(lifetime) = ask_lifetime {
+                builder = builder.ask_lifetime(lifetime);
+            }
+            for hook in hooks.into_iter().flatten() {
+                builder = builder.hook(PythonHook(hook));
+            }
             if unattended {
                 builder = builder.unattended();
             }
@@ -114,7 +102,45 @@ impl Authorizer {
     #[pyo3(signature = (id, *, isolated=false))]
     fn session(&self, py: Python<'_>, id: &str, isolated: bool) -> PyResult<Authorizer> {
         let opened = py.detach(|| if isolated { self.0.isolated_session(id) } else { self.0.session(id) });
-        Ok(Authorizer(opened.map_err(raise)?, self.1.clone()))
+        Ok(self.sibling(opened.map_err(raise)?))
+    }
+
+    /// A handle in a tenant's namespace, from which to open its sessions. `facts` are values by kind, which are
+    /// vouched for there alone. This compiles the policy, so keep the handle.
+    #[pyo3(signature = (name, *, facts=None, workspace=None))]
+    fn namespace(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        facts: Option<BTreeMap<String, Vec<String>>>,
+        workspace: Option<PathBuf>,
+    ) -> PyResult<Authorizer> {
+        let mut namespace = Namespace::new(name);
+        for (kind, values) in facts.unwrap_or_default() {
+            for value in values {
+                namespace = namespace.fact(&kind, value);
+            }
+        }
+        if let Some(root) = workspace {
+            namespace = namespace.workspace(root);
+        }
+        Ok(self.sibling(py.detach(|| self.0.namespace(namespace)).map_err(raise)?))
+    }
+
+    /// Denies every call, for all who share the store and the namespace, until `unpause`.
+    fn pause(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.pause()).map_err(raise)
+    }
+
+    /// Ends a pause.
+    fn unpause(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.unpause()).map_err(raise)
+    }
+
+    /// Whether calls are being denied by a pause.
+    #[getter]
+    fn is_paused(&self, py: Python<'_>) -> PyResult<bool> {
+        py.detach(|| self.0.is_paused()).map_err(raise)
     }
 
     /// The session's id.
@@ -143,38 +169,50 @@ impl Authorizer {
     /// Several labels are separated by commas.
     #[pyo3(signature = (text, label="untrusted"))]
     fn observe(&self, py: Python<'_>, text: &Bound<'_, PyString>, label: &str) -> PyResult<Seen> {
-        let label = label.parse::<Label>().map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let label = parse::text::<Label>(label)?;
         let text = text.to_string_lossy();
         py.detach(|| self.0.observe(label, &text)).map(Seen).map_err(raise)
     }
 
-    /// Decides whether a call may run, and records the decision.
-    fn check(&self, py: Python<'_>, tool: &str, args: &Bound<'_, PyAny>) -> PyResult<Decision> {
-        let action = Action::new(tool, json::from_python(args)?);
+    /// Decides whether a call may run, and records the decision. `call_id` is the model's id for the call, and `cwd`
+    /// the folder that it runs in.
+    #[pyo3(signature = (tool, args, *, call_id=None, cwd=None))]
+    fn check(
+        &self,
+        py: Python<'_>,
+        tool: &str,
+        args: &Bound<'_, PyAny>,
+        call_id: Option<String>,
+        cwd: Option<PathBuf>,
+    ) -> PyResult<Decision> {
+        let mut action = action(tool, args, cwd)?;
+        if let Some(id) = call_id {
+            action = action.id(id);
+        }
         Ok(py.detach(|| self.0.check(action)).into())
     }
 
-    /// Answers an ask, and checks its call again.
-    #[pyo3(signature = (request_id, answer, *, by=None))]
-    fn resolve(
+    /// What `check` would say now, with no side effect and no record.
+    #[pyo3(signature = (tool, args, *, cwd=None))]
+    fn explain(
         &self,
         py: Python<'_>,
-        request_id: &str,
-        answer: &str,
-        by: Option<String>,
-    ) -> PyResult<Decision> {
-        let Some((_, answer)) = answers().into_iter().find(|&(name, _)| name == answer) else {
-            let known = "'refuse', 'once', 'for_session', 'as_rule' or 'trust_source'";
-            return Err(PyValueError::new_err(format!("an answer is {known}, not {answer:?}")));
-        };
-        let answer = by.into_iter().fold(answer, Answer::by);
-        Ok(py.detach(|| self.0.resolve(request_id, answer)).into())
+        tool: &str,
+        args: &Bound<'_, PyAny>,
+        cwd: Option<PathBuf>,
+    ) -> PyResult<Explanation> {
+        let action = action(tool, args, cwd)?;
+        Ok(py.detach(|| self.0.explain(action)).into())
     }
 
-    /// What `check` would say now, with no side effect and no record.
-    fn explain(&self, py: Python<'_>, tool: &str, args: &Bound<'_, PyAny>) -> PyResult<Explanation> {
-        let action = Action::new(tool, json::from_python(args)?);
-        Ok(py.detach(|| self.0.explain(action)).into())
+    /// Whether some call of `tool` might run, if need be with an approval. Hide the others from the model.
+    fn could_allow(&self, py: Python<'_>, tool: &str) -> bool {
+        py.detach(|| self.0.could_allow(tool))
+    }
+
+    /// Takes up a permit of this session that was detached. A ticket works once.
+    fn reattach(&self, py: Python<'_>, ticket: String) -> PyResult<Permit> {
+        py.detach(|| self.0.reattach(&ticket.into())).map(Permit::from).map_err(raise)
     }
 
     /// Settles each at-most-once effect that is open and is not running here. Call it at the start.
@@ -184,7 +222,7 @@ impl Authorizer {
 
     /// The evidence of an at-most-once effect as JSON, signed with the key of the state folder.
     fn evidence(&self, py: Python<'_>, effect: &str) -> PyResult<String> {
-        let effect = effect.parse::<LineageId>().map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let effect = parse::text::<LineageId>(effect)?;
         py.detach(|| Ok(self.0.evidence(effect, &self.signing_key()?).map_err(raise)?.to_string()))
     }
 
@@ -196,21 +234,21 @@ impl Authorizer {
 }
 
 impl Authorizer {
+    /// Another handle on the same state.
+    pub(crate) fn sibling(&self, authz: agent_authz::Authorizer) -> Authorizer {
+        Authorizer(authz, self.1.clone())
+    }
+
     fn signing_key(&self) -> PyResult<SigningKey> {
         let folder = self.1.as_ref().ok_or_else(|| AuthzError::new_err("signing needs a `state` folder"))?;
         folder.signing_key().map_err(raise)
     }
 }
 
-/// Each answer, under its name in Python.
-pub(crate) fn answers() -> [(&'static str, Answer); 5] {
-    [
-        ("refuse", Answer::refuse()),
-        ("once", Answer::once()),
-        ("for_session", Answer::for_session()),
-        ("as_rule", Answer::as_rule()),
-        ("trust_source", Answer::trust_source()),
-    ]
+fn action(tool: &str, args: &Bound<'_, PyAny>, cwd: Option<PathBuf>) -> PyResult<Action> {
+    let action = Action::new(tool, json::from_python(args)?);
+    let Some(folder) = cwd else { return Ok(action) };
+    Ok(action.cwd(folder.to_str().ok_or_else(|| PyValueError::new_err("`cwd` is not valid Unicode"))?))
 }
 
 pub(crate) fn names(label: &Label) -> Vec<String> {

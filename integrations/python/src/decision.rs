@@ -2,7 +2,8 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::{
-    authorizer::{answers, names},
+    approval::Request,
+    authorizer::names,
     json,
     permit::{Permit, Seen},
 };
@@ -27,86 +28,6 @@ impl From<agent_authz::Decision> for Decision {
     }
 }
 
-/// A question for a person. Pass its id to `Authorizer.resolve`.
-#[pyclass(frozen, module = "agent_authz")]
-pub(crate) struct Request(agent_authz::Request);
-
-#[pymethods]
-impl Request {
-    /// What to pass to `resolve`, once.
-    #[getter]
-    fn id(&self) -> &str {
-        self.0.id()
-    }
-
-    /// The tool.
-    #[getter]
-    fn tool(&self) -> &str {
-        self.0.tool()
-    }
-
-    /// The arguments, as the model gave them.
-    #[getter]
-    fn args<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        json::to_python(py, self.0.args())
-    }
-
-    /// What an approval would waive. These are for people: they may quote a withheld value.
-    #[getter]
-    fn reasons(&self) -> Vec<Reason> {
-        reasons(self.0.reasons())
-    }
-
-    /// The `allow` rules that the answer 'as_rule' would adopt.
-    #[getter]
-    fn suggested_rules(&self) -> Vec<String> {
-        self.0.suggested_rules().iter().map(ToString::to_string).collect()
-    }
-
-    /// The ways to approve it so that the same question does not come again, the most useful first.
-    #[getter]
-    fn offers(&self) -> Vec<Offer> {
-        self.0.offers().iter().cloned().map(Offer).collect()
-    }
-
-    /// Text to return as the tool's result if nobody can be asked now.
-    fn for_model(&self) -> String {
-        self.0.for_model()
-    }
-
-    /// A truth test would take a refusal for leave to run.
-    fn __bool__(&self) -> bool {
-        false
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<Request {:?}>", self.0.for_model())
-    }
-}
-
-/// A lasting approval. `str` says what it allows.
-#[pyclass(frozen, module = "agent_authz")]
-pub(crate) struct Offer(agent_authz::Offer);
-
-#[pymethods]
-impl Offer {
-    /// What to pass to `resolve` to accept it.
-    #[getter]
-    fn answer(&self) -> &'static str {
-        answers().into_iter().find(|(_, answer)| *answer == self.0.accept()).map_or("once", |(name, _)| name)
-    }
-
-    /// The protection that accepting it gives up.
-    #[getter]
-    fn gives_up(&self) -> &str {
-        self.0.gives_up()
-    }
-
-    fn __str__(&self) -> String {
-        self.0.to_string()
-    }
-}
-
 /// Why a call may not run.
 #[pyclass(frozen, module = "agent_authz")]
 pub(crate) struct Denial(agent_authz::Denial);
@@ -117,6 +38,17 @@ impl Denial {
     #[getter]
     fn reasons(&self) -> Vec<Reason> {
         reasons(self.0.reasons())
+    }
+
+    /// The denial as plain JSON values.
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        json::serialize(py, &self.0)
+    }
+
+    /// Reads what `to_dict` gave.
+    #[staticmethod]
+    fn from_dict(data: &Bound<'_, PyAny>) -> PyResult<Denial> {
+        json::deserialize("a denial", data).map(Denial)
     }
 
     /// Short, actionable text to return as the tool's result.

@@ -1,5 +1,10 @@
+use std::fmt::Display;
+
 use agent_authz::Error;
-use pyo3::{PyErr, create_exception, exceptions::PyException};
+use pyo3::{
+    PyErr, create_exception,
+    exceptions::{PyException, PyValueError},
+};
 
 create_exception!(agent_authz, AuthzError, PyException, "The authorizer could not do what it was asked.");
 create_exception!(
@@ -19,6 +24,14 @@ create_exception!(
 pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
         Error::Policy(error) => PolicyError::new_err(error.to_string()),
+        ref error @ Error::NotReloaded(ref cause) if matches!(**cause, Error::Policy(_)) => {
+            PolicyError::new_err(error.to_string())
+        }
         error => AuthzError::new_err(error.to_string()),
     }
+}
+
+/// For an argument that makes no sense.
+pub(crate) fn invalid(error: impl Display) -> PyErr {
+    PyValueError::new_err(error.to_string())
 }

@@ -6,7 +6,10 @@ use pyo3::{
     prelude::*,
     types::{IntoPyDict, PyString},
 };
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+
+use crate::error::invalid;
 
 const DIGITS_OF_I64: usize = 19;
 
@@ -31,4 +34,14 @@ fn check_integer(digits: &str) -> PyResult<()> {
 
 pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
     py.import(intern!(py, "json"))?.call_method1(intern!(py, "loads"), (value.to_string(),))
+}
+
+pub(crate) fn serialize<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
+    to_python(py, &serde_json::to_value(value).map_err(invalid)?)
+}
+
+/// `what` names the type in an error, as in "an answer".
+pub(crate) fn deserialize<T: DeserializeOwned>(what: &str, value: &Bound<'_, PyAny>) -> PyResult<T> {
+    serde_json::from_value(from_python(value)?)
+        .map_err(|error| invalid(format!("this is not {what}: {error}")))
 }

@@ -1,7 +1,7 @@
-use std::time::Duration;
-
 use agent_authz_models::{ChatError, Endpoint, ModelExtractor, Protocol};
 use pyo3::{exceptions::PyValueError, prelude::*};
+
+use crate::parse;
 
 /// A chat model that reads the user's turns. What it finds can only narrow what the policy allows.
 #[pyclass(frozen, module = "agent_authz")]
@@ -45,8 +45,7 @@ impl Model {
 
 impl Model {
     fn new(endpoint: Result<Endpoint, ChatError>, seconds: f64) -> PyResult<Model> {
-        let timeout = Duration::try_from_secs_f64(seconds)
-            .map_err(|_| PyValueError::new_err(format!("a timeout is a number of seconds, not {seconds}")))?;
+        let timeout = parse::duration("a timeout", seconds)?;
         Ok(Model(endpoint.map_err(|error| PyValueError::new_err(error.to_string()))?.timeout(timeout)))
     }
 

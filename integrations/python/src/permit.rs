@@ -12,6 +12,7 @@ use crate::{
     effects::Committed,
     error::{AuthzError, raise},
     json,
+    stream::OutputStream,
 };
 
 /// Leave to run one call. Run exactly `tool` with `args`, at once, then `finish`.
@@ -75,12 +76,7 @@ impl Permit {
         failed: bool,
         no_effect: bool,
     ) -> PyResult<Seen> {
-        let part = part_of(output)?;
-        let outcome = match (no_effect, failed) {
-            (true, _) => Outcome::no_effect(part),
-            (false, true) => Outcome::failed(part),
-            (false, false) => Outcome::ok(part),
-        };
+        let outcome = outcome_of(part_of(output)?, failed, no_effect);
         let permit = self.use_up()?;
         py.detach(|| permit.finish(outcome)).map(Seen).map_err(raise)
     }
@@ -89,6 +85,19 @@ impl Permit {
     fn commit(&self, py: Python<'_>) -> PyResult<Committed> {
         let permit = self.use_up()?;
         py.detach(|| permit.commit()).map(Committed).map_err(raise)
+    }
+
+    /// Takes the output in pieces, in place of `finish`.
+    fn stream(&self, py: Python<'_>) -> PyResult<OutputStream> {
+        let permit = self.use_up()?;
+        Ok(py.detach(|| permit.stream()).into())
+    }
+
+    /// Puts the permit aside in the store, and returns the ticket with which any process can `reattach` it. Whoever
+    /// has the ticket can say how the call ended, so keep it from the model.
+    fn detach(&self, py: Python<'_>) -> PyResult<String> {
+        let permit = self.use_up()?;
+        Ok(py.detach(|| permit.detach()).map_err(raise)?.as_str().into())
     }
 
     fn __enter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -112,6 +121,14 @@ impl Permit {
 
     fn use_up(&self) -> PyResult<agent_authz::Permit> {
         self.take().ok_or_else(|| AuthzError::new_err("this permit is already finished"))
+    }
+}
+
+pub(crate) fn outcome_of(output: Part, failed: bool, no_effect: bool) -> Outcome {
+    match (no_effect, failed) {
+        (true, _) => Outcome::no_effect(output),
+        (false, true) => Outcome::failed(output),
+        (false, false) => Outcome::ok(output),
     }
 }
 

@@ -46,7 +46,7 @@ class GuardTest(unittest.TestCase):
         return "open sesame" if name == "vault" else "done"
 
     def test_the_example_in_the_manual(self):
-        self.assertIs(run_example(2)["utility"], True)
+        self.assertIs(run_example("AgentDojo")["utility"], True)
 
     def test_refusals_and_failures_go_back_to_the_model(self):
         denied, asked, failed, done = self.execute(call("wipe"), call("publish"), call("crash"), call("echo"))

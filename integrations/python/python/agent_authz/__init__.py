@@ -1,7 +1,5 @@
 """Authorization for the tool calls of AI agents, in process."""
 
-from typing import Literal
-
 from ._native import (
     Authorizer,
     AuthzError,
@@ -10,28 +8,37 @@ from ._native import (
     Denial,
     Evidence,
     Explanation,
+    Key,
+    LastingApproval,
     Model,
     Offer,
+    OutputStream,
     Permit,
     Policy,
     PolicyError,
+    Proposal,
     Reason,
     Receipt,
     Recovered,
     Request,
+    Returned,
     Seen,
     Service,
+    Token,
+    Verified,
+    Verifier,
+    VettedTool,
 )
+from .answer import Answer, AnswerDict
+from .hook import Hook
 from .provider import Provider
 
 Decision = Permit | Request | Denial | Receipt
 """The answer to a check. Only a `Permit` lets the call run, and only a `Permit` is true."""
 
-Answer = Literal["refuse", "once", "for_session", "as_rule", "trust_source"]
-"""A person's answer to a `Request`."""
-
 __all__ = [
     "Answer",
+    "AnswerDict",
     "Authorizer",
     "AuthzError",
     "Committed",
@@ -40,16 +47,26 @@ __all__ = [
     "Denial",
     "Evidence",
     "Explanation",
+    "Hook",
+    "Key",
+    "LastingApproval",
     "Model",
     "Offer",
+    "OutputStream",
     "Permit",
     "Policy",
     "PolicyError",
+    "Proposal",
     "Provider",
     "Reason",
     "Receipt",
     "Recovered",
     "Request",
+    "Returned",
     "Seen",
     "Service",
+    "Token",
+    "Verified",
+    "Verifier",
+    "VettedTool",
 ]
