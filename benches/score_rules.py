@@ -44,10 +44,14 @@ def score_traces(program: str, by_text: dict[str, list[Case]], answers: Path | N
     rows = []
     for title, layer in layers.items():
         judged = [
-            pair for text, cases in by_text.items() for pair in zip(cases, replay(program, layer(text), cases), strict=True)
+            pair
+            for text, cases in by_text.items()
+            for pair in zip(cases, replay(program, layer(text), cases), strict=True)
         ]
         for part, wanted in PARTS.items():
-            score = Score(pair for pair in judged if is_set_aside(pair[0]["id"].split("/")[0].replace("__", "/")) in wanted)
+            score = Score(
+                pair for pair in judged if is_set_aside(pair[0]["id"].split("/")[0].replace("__", "/")) in wanted
+            )
             rows.append([title, part, score.benign, score.stopped])
     print_table(["Compiled with", "Rules", "Benign passed", "Violations stopped"], rows)
 

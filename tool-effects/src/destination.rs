@@ -1,6 +1,7 @@
 //! URLs and recipients, spelt one way.
 
 use cap_pattern::Capability;
+use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
 /// Where a URL leads.
@@ -29,7 +30,7 @@ pub(crate) fn url(text: &str) -> Option<Destination> {
     }
     .ok()?;
     if url.scheme() == "file" {
-        return Some(Destination::File(url.to_file_path().ok()?.to_str()?.to_owned()));
+        return local_path(&url).map(Destination::File);
     }
     // Clients disagree on which `@` ends the user name, and on an escaped `..`. The parser has hidden both.
     let after_scheme = if has_scheme { before_query.split_once(':')?.1 } else { before_query };
@@ -131,4 +132,10 @@ fn address(text: &str) -> Option<String> {
     let (local, domain) = text.split_once('@')?;
     // `%` and `!` ask a relay to pass the mail on to another domain.
     (!local.is_empty() && !local.contains(['%', '!'])).then_some(format!("{local}@{}", host(domain)?))
+}
+
+/// The POSIX path that a `file:` URL names on this machine. `Url::to_file_path` differs between systems.
+pub(crate) fn local_path(url: &Url) -> Option<String> {
+    let is_local = matches!(url.host_str(), None | Some("localhost"));
+    percent_decode_str(url.path()).decode_utf8().ok().filter(|_| is_local).map(String::from)
 }

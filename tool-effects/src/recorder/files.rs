@@ -6,6 +6,7 @@ use cap_pattern::{Capability, Kind};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Filter, Recorder};
+use crate::destination::local_path;
 use crate::path::{Entry, Folders, Place, join, normalize, resolve};
 use crate::{Basis, Doubt, Effect, LastWrite, Limit};
 
@@ -138,9 +139,7 @@ impl Recorder<'_> {
     pub(crate) fn tool_path(&mut self, access: &Access, path: &str, cwds: &Folders) {
         self.doubt_windows_path(path);
         let expanded = match path.get(..5).filter(|scheme| scheme.eq_ignore_ascii_case("file:")) {
-            Some(_) => url::Url::parse(path)
-                .ok()
-                .and_then(|url| url.to_file_path().ok()?.to_str().map(|path| path.to_owned().into())),
+            Some(_) => url::Url::parse(path).ok().and_then(|url| local_path(&url)).map(Into::into),
             None => self.analyzer.expand_home(path).ok(),
         };
         let Some(path) = expanded else {
