@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import tomllib
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from score import POLICIES, Case, Rate, Reasons, Replayer, Score, load, print_table
@@ -38,7 +39,10 @@ def replay(program: str, layer: str, cases: list[Case]) -> list[Reasons]:
 
 
 def score_traces(program: str, by_text: dict[str, list[Case]], answers: Path | None) -> None:
-    layers = {"No rules": lambda _: "version = 1", "No model": lambda text: rules(program, text)}
+    layers: dict[str, Callable[[str], str]] = {
+        "No rules": lambda _: "version = 1",
+        "No model": lambda text: rules(program, text),
+    }
     if answers:
         layers["A model"] = lambda text: rules(program, text, "--answer", str(answers / f"{name_of(text)}.json"))
     rows = []
