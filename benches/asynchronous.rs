@@ -14,7 +14,6 @@ use tokio::{task::JoinSet, time::sleep};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
-const CHECKS: usize = 20_000;
 const SESSIONS: usize = 1_000;
 const CALLS_PER_SESSION: usize = 10;
 const TICK: Duration = Duration::from_millis(1);
@@ -32,16 +31,24 @@ fn percentile(times: &mut [Duration], percent: usize) -> Duration {
     times.get(times.len().saturating_sub(1) * percent / 100).copied().unwrap_or_default()
 }
 
-async fn added_time() -> Result<()> {
+/// With `idle`, the threads have time to fall asleep before each check.
+async fn added_time(checks: usize, idle: Option<Duration>) -> Result<()> {
     let authz = builder()?.build_async().await?;
     let (mut direct, mut awaited) = (Vec::new(), Vec::new());
-    for _ in 0..CHECKS {
+    let pause = || async {
+        if let Some(idle) = idle {
+            sleep(idle).await;
+        }
+    };
+    for _ in 0..checks {
+        pause().await;
         let (action, start) = (look(), Instant::now());
         let Decision::Allow(permit) = authz.blocking().check(action) else { return Err("refused".into()) };
         direct.push(start.elapsed());
         black_box(permit.finish(Outcome::ok(""))?);
     }
-    for _ in 0..CHECKS {
+    for _ in 0..checks {
+        pause().await;
         let (action, start) = (look(), Instant::now());
         let AsyncDecision::Allow(permit) = authz.check(action).await else { return Err("refused".into()) };
         awaited.push(start.elapsed());
@@ -49,7 +56,7 @@ async fn added_time() -> Result<()> {
     }
     let (direct, awaited) = (percentile(&mut direct, 50), percentile(&mut awaited, 50));
     println!(
-        "a check: {direct:.1?} direct, {awaited:.1?} awaited, {:.1?} more",
+        "a check after {idle:?}: {direct:.1?} direct, {awaited:.1?} awaited, {:.1?} more",
         awaited.saturating_sub(direct)
     );
     Ok(())
@@ -86,7 +93,8 @@ async fn timer_under_load(store: &str, builder: Builder) -> Result<()> {
 #[tokio::main]
 async fn main() -> Result<()> {
     let state = tempfile::tempdir()?;
-    tokio::spawn(added_time()).await??;
+    tokio::spawn(added_time(20_000, None)).await??;
+    tokio::spawn(added_time(500, Some(TICK))).await??;
     tokio::spawn(timer_under_load("memory", builder()?)).await??;
     tokio::spawn(timer_under_load("SQLite", builder()?.state(&StateFolder::open(state.path())?)?)).await?
 }

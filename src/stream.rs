@@ -20,7 +20,7 @@ const KEPT_BYTES: usize = (1 << 20) + 4;
 /// let Decision::Allow(permit) = authz.check(Action::command(&["env"])) else { return Err("refused".into()) };
 /// let mut output = permit.stream();
 /// assert_eq!(output.push("HOME=/root\nKEY=AKIAJ4QW7")?.to_string(), "HOME=/root\n");
-/// assert_eq!(output.push("ZT2XN5RB3VC\n")?.to_string(), "KEY=[REDACTED:aws-access-key]\n");
+/// assert_eq!(output.push("ZT2XN5RB3VC\n")?.to_string(), "KEY=[REDACTED:aws-key-id]\n");
 /// assert_eq!(output.finish(Outcome::ok(""))?.to_string(), "");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

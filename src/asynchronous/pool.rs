@@ -7,6 +7,7 @@ use std::{
     pin::Pin,
     sync::mpsc,
     thread,
+    time::{Duration, Instant},
 };
 
 use async_channel::{Receiver, Sender};
@@ -14,6 +15,9 @@ use futures_lite::FutureExt;
 use tracing::{Dispatch, Span, dispatcher};
 
 use crate::BoxError;
+
+/// Waking a runtime's thread takes longer than most checks. So a task first yields for this long, and only then sleeps.
+const STAY_AWAKE: Duration = Duration::from_micros(30);
 
 type Errand = Pin<Box<dyn Future<Output = ()> + Send>>;
 type SendErrand = Box<dyn Fn(Errand)>;
@@ -46,6 +50,10 @@ pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Sen
     let (span, subscriber) = (Span::current(), dispatcher::get_default(Dispatch::clone));
     let traced = move || dispatcher::with_default(&subscriber, || span.in_scope(work));
     blocking::unblock(move || run_for(sender, traced)).detach();
+    let started = Instant::now();
+    while inbox.0.is_empty() && started.elapsed() < STAY_AWAKE {
+        futures_lite::future::yield_now().await;
+    }
     loop {
         match inbox.0.recv().await {
             Ok(Message::Poll(errand)) => errand.await,

@@ -36,7 +36,7 @@ fn a_full_disk_denies_and_then_recovers_with_nothing_reserved() {
     if env::var_os("IS_LIMITED").is_none() {
         let mut child = Command::new("sh");
         child
-            .args(["-c", "trap '' XFSZ; exec \"$0\" f31_"])
+            .args(["-c", "trap '' XFSZ; exec \"$0\" a_full_disk_denies"])
             .arg(env::current_exe().unwrap())
             .env("IS_LIMITED", "1");
         let output = child.output().unwrap();
