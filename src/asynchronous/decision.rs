@@ -70,6 +70,7 @@ impl AsyncDecision {
 
 /// What became of a call. It displays as the text to give the model for the tool's result.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "it is made once for a call, and matches like a decision")]
 pub enum Reply {
     /// It ran, now or earlier.
     Seen(Seen),
