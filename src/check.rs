@@ -11,11 +11,12 @@ mod recheck;
 mod reserve;
 mod waivers;
 
-use authz_policy::{Reason, eval::Assessment};
+use authz_policy::{Reason, Verdict, eval::Assessment};
 use authz_session::{Position, State};
 use cap_pattern::{Capability, Pattern};
 use fava_ir::Event;
 use ifc_lattice::Label;
+use tracing::Span;
 
 use self::{
     approvals::{Consent, apply_approvals},
@@ -38,23 +39,33 @@ use crate::{
 pub(crate) fn check(authz: &Authorizer, action: Action, consent: Option<&Consent<'_>>) -> Decision {
     let span = call_span!("check", authz, &action.tool, action.id.as_deref());
     let _entered = span.enter();
-    let decision = catching(|| {
-        let authz = authz.current()?;
-        let call = prepare(&authz, action, Purpose::Check);
-        let (decision, position) = decide_on_record(&call, consent)?;
-        if let Some(reason) = decision.reasons().first().filter(|_| !span.is_disabled()) {
-            telemetry::record_reason(&span, reason, decision.may_quote(&call));
-        }
-        let note = consent.and_then(|consent| consent.note(&call));
-        hand_over(call, decision.outcome, position, note)
-    });
-    let decision = decision.unwrap_or_else(|error| {
+    let decision = catching(|| try_check(authz, action, consent, &span)).unwrap_or_else(|error| {
         span.record("error.type", "internal");
         tracing::error!(%error, "the decision could not be recorded");
         Decision::Deny(Denial::because(error))
     });
     span.record("verdict", decision.as_str());
     decision
+}
+
+fn try_check(
+    authz: &Authorizer,
+    action: Action,
+    consent: Option<&Consent<'_>>,
+    span: &Span,
+) -> Result<Decision, Error> {
+    let authz = authz.current()?;
+    let call = prepare(&authz, action, Purpose::Check);
+    // The policy may have been replaced while a hook was at work.
+    if !authz.runtime.environment.generation.is_latest() && call.assessment.verdict() != Verdict::Deny {
+        return try_check(&authz, call.action, consent, span);
+    }
+    let (decision, position) = decide_on_record(&call, consent)?;
+    if let Some(reason) = decision.reasons().first().filter(|_| !span.is_disabled()) {
+        telemetry::record_reason(span, reason, decision.may_quote(&call));
+    }
+    let note = consent.and_then(|consent| consent.note(&call));
+    hand_over(call, decision.outcome, position, note)
 }
 
 /// Decides and journals, and does both again if another process changed the session in between. A retry of a lost
@@ -117,7 +128,12 @@ fn hand_over(
             data.call.note = note;
             Decision::Allow(Permit::issue(authz, position, action, data)?)
         }
-        PendingOutcome::Ask(request) => Decision::Ask(*request),
+        PendingOutcome::Ask(request) => {
+            if let Some(note) = note {
+                authz.session.keep(&approvals::note_name(request.id()), note.as_bytes())?;
+            }
+            Decision::Ask(*request)
+        }
         PendingOutcome::Deny(assessment) => Decision::Deny(Denial { assessment, note }),
         PendingOutcome::Done(mut stored) => {
             stored.parts.extend(note.map(Part::Text));

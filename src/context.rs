@@ -106,9 +106,10 @@ impl Authorizer {
 
     /// Extends the task with an IR of your own making. It can only narrow what the policy allows.
     pub fn take_on(&self, task: ValidIr) -> Result<(), Error> {
-        let task = task.map_patterns(|pattern| self.policy().analyzer.anchor(pattern))?;
-        let task = self.without_secrets::<Ir>(&task)?;
-        Ok(self.session.record(NewEntry::of("task", vec![Change::Tasked(Box::new(task))]))?)
+        let authz = self.current()?;
+        let task = task.map_patterns(|pattern| authz.policy().analyzer.anchor(pattern))?;
+        let task = authz.without_secrets::<Ir>(&task)?;
+        Ok(authz.session.record(NewEntry::of("task", vec![Change::Tasked(Box::new(task))]))?)
     }
 
     /// The task is journaled, and its evidence quotes the user, who may have typed a secret.

@@ -177,12 +177,16 @@ fn journal(
     let has_fixture_secret =
         call.result.reads_fixtures && result.screened.marks().any(|mark| mark == Mark::Secret);
     let is_quotable = !call.result.is_withheld
+        && call.streamed.is_empty()
         && !has_fixture_secret
         && result.screened.is_quotable(&authz.session.screen, &result.outcome.parts, &label);
     let excerpt = authz.runtime.environment.excerpt(result.text, is_quotable);
-    let parts: Vec<_> =
+    let mut parts: Vec<_> =
         result.outcome.parts.iter().filter(|_| result.is_readable()).map(Part::text).collect();
-    let succeeded = result.end.ending == Ending::Ok;
+    // Of a stream that was dropped or blocked, the model has seen the start. That can contest a value, but not vouch.
+    let is_cut_short = parts.is_empty() && !call.streamed.is_empty();
+    parts.extend(is_cut_short.then(|| call.streamed.as_str().into()));
+    let succeeded = result.end.ending == Ending::Ok && !is_cut_short;
 
     let mut transaction = authz.session.begin();
     loop {

@@ -54,6 +54,9 @@ pub(crate) struct InFlightCall {
     /// What the person who approved it has to say to the model.
     #[serde(default)]
     pub(crate) note: Option<String>,
+    /// If its output is shown as it comes: the start of that, unredacted.
+    #[serde(skip)]
+    pub(crate) streamed: String,
     #[serde(skip)]
     pub(crate) claim: Option<Claimed>,
 }
@@ -96,6 +99,7 @@ impl InFlightCall {
             effect: None,
             id: None,
             note: None,
+            streamed: String::new(),
             claim: None,
         };
         in_flight.label_files(authz, &[])?;

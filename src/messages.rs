@@ -49,14 +49,15 @@ impl Authorizer {
 
     /// Puts `text` on the blackboard under `key`, with this session's label.
     pub fn publish(&self, key: &str, text: &str) -> Result<(), Error> {
-        let (label, named) = (self.label()?, self.session.screen.scrub(key));
-        self.session.record(NewEntry {
+        let authz = self.current()?;
+        let (label, named) = (authz.label()?, authz.session.screen.scrub(key));
+        authz.session.record(NewEntry {
             label: Some(label.clone()),
             reasons: vec![named.to_string()],
             ..NewEntry::of("publish", Vec::new())
         })?;
-        Ok(self.runtime.environment.store.put(
-            &self.blackboard(),
+        Ok(authz.runtime.environment.store.put(
+            &authz.blackboard(),
             key,
             &Parcel::pack(&label, vec![text.into()])?,
         )?)

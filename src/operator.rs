@@ -45,11 +45,12 @@ impl Authorizer {
 
     /// Records a refusal that was made before any check, such as that of a credential.
     pub fn record_refusal(&self, decided_by: &str, why: &str) -> Result<(), Error> {
-        Ok(self.session.record(NewEntry {
-            agent: &self.caller.agent,
+        let authz = self.current()?;
+        Ok(authz.session.record(NewEntry {
+            agent: &authz.caller.agent,
             outcome: "deny",
             decided_by: decided_by.into(),
-            reasons: vec![self.session.screen.scrub(why).into()],
+            reasons: vec![authz.session.screen.scrub(why).into()],
             ..NewEntry::of("refusal", Vec::new())
         })?)
     }

@@ -34,7 +34,9 @@ impl Authorizer {
     }
 
     fn keep_policy(&self, cause: Error) -> Error {
-        let reasons = vec![self.session.screen.scrub(&cause.to_string()).into_owned()];
+        let reasons = vec![
+            self.current().as_deref().unwrap_or(self).session.screen.scrub(&cause.to_string()).into_owned(),
+        ];
         tracing::warn!(error = reasons.first(), "the policy was not replaced");
         let entry = NewEntry { outcome: "failed", reasons, ..NewEntry::of("reload", Vec::new()) };
         if let Err(error) = self.session.record(entry) {

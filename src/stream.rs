@@ -1,6 +1,6 @@
 //! A result that comes in pieces. Each piece's labels are on record before the model can be shown it.
 
-use std::{fmt, mem::take};
+use std::{borrow::Cow, fmt, mem::take};
 
 use authz_session::{Change, Ending, NewEntry, Screened};
 use content_scan::StreamFilter;
@@ -9,7 +9,7 @@ use ifc_lattice::Label;
 use crate::{Error, Outcome, Part, Permit, Seen, error::catching, finish};
 
 /// How much of the start of a stream is kept for provenance, which reads no result of more than 1 MiB.
-const KEPT_BYTES: usize = (1 << 20) + 4;
+const KEPT_BYTES: usize = (1 << 20) + 1;
 
 /// The output of a permitted call, as it comes. Dropping it unfinished records that the outcome is unknown.
 ///
@@ -27,16 +27,21 @@ const KEPT_BYTES: usize = (1 << 20) + 4;
 #[must_use = "finish the stream with the call's outcome"]
 pub struct OutputStream {
     permit: Permit,
-    /// `None` if nothing can be shown until the output is whole.
-    filter: Option<StreamFilter>,
-    /// The start of the output, unredacted.
-    kept: String,
-    max_kept: usize,
+    mode: Mode,
     /// What has been found so far, and what is yet to be shown.
     screened: Screened,
     /// The label that is on record for what has been shown.
     label: Label,
     is_broken: bool,
+}
+
+enum Mode {
+    Streaming(StreamFilter),
+    /// Nothing can be shown until the output is whole.
+    Holding {
+        text: String,
+        max_bytes: usize,
+    },
 }
 
 impl Permit {
@@ -54,11 +59,10 @@ impl Permit {
             || authz.runtime.options.has_result_hooks()
             || self.needs_confinement()
             || self.needs_commit();
+        // A little more is held than can be scanned, so that a longer output is refused and not cut short.
+        let holding = Mode::Holding { text: String::new(), max_bytes: scanner.max_bytes().saturating_add(1) };
         OutputStream {
-            filter: (!is_judged_whole).then(|| scanner.stream()),
-            kept: String::new(),
-            // A little more than can be scanned, so that a longer output is refused and not cut short.
-            max_kept: if is_judged_whole { scanner.max_bytes().saturating_add(4) } else { KEPT_BYTES },
+            mode: if is_judged_whole { holding } else { Mode::Streaming(scanner.stream()) },
             screened: Screened::default(),
             label: Label::CLEAN,
             is_broken: false,
@@ -75,7 +79,7 @@ impl OutputStream {
             return Err(Error::BrokenStream);
         }
         let parts = catching(|| {
-            self.take_in(piece);
+            self.take_in(piece)?;
             self.release()
         });
         self.is_broken = parts.is_err();
@@ -87,15 +91,22 @@ impl OutputStream {
         if self.is_broken {
             return Err(Error::BrokenStream);
         }
+        self.take_in("")?;
         let mut others = Vec::new();
         for part in take(&mut outcome.parts) {
             match part {
-                Part::Text(text) => self.take_in(&text),
+                Part::Text(text) => self.take_in(&text)?,
                 other => others.push(other),
             }
         }
-        outcome.parts = [Part::Text(self.kept)].into_iter().chain(others.clone()).collect();
-        let Some(filter) = self.filter else { return self.permit.finish(outcome) };
+        let with_text = |text| [Part::Text(text)].into_iter().chain(others.clone()).collect();
+        let filter = match self.mode {
+            Mode::Holding { text, .. } => {
+                return self.permit.finish(Outcome { parts: with_text(text), ..outcome });
+            }
+            Mode::Streaming(filter) => filter,
+        };
+        outcome.parts = with_text(self.permit.data.call.streamed.clone());
         self.screened.extend(Screened::of_piece(filter.finish()));
         self.screened.extend(Screened::new(&self.permit.authz.current()?.session.screen, &others));
         if let Ok(parts) = &mut self.screened.parts {
@@ -104,12 +115,19 @@ impl OutputStream {
         self.permit.record_screened(outcome, Some(self.screened))
     }
 
-    fn take_in(&mut self, piece: &str) {
-        let room = self.max_kept.saturating_sub(self.kept.len());
-        self.kept.push_str(piece.split_at(piece.ceil_char_boundary(room)).0);
-        if let Some(filter) = self.filter.as_mut().filter(|_| self.screened.parts.is_ok()) {
-            self.screened.extend(Screened::of_piece(filter.push(piece)));
+    fn take_in(&mut self, piece: &str) -> Result<(), Error> {
+        match &mut self.mode {
+            Mode::Holding { text, max_bytes } => append_up_to(*max_bytes, text, piece),
+            Mode::Streaming(_) if self.screened.parts.is_err() => {}
+            Mode::Streaming(filter) => {
+                append_up_to(KEPT_BYTES, &mut self.permit.data.call.streamed, piece);
+                if let Cow::Owned(reloaded) = self.permit.authz.current()? {
+                    filter.set_scanner(reloaded.session.screen.results().clone());
+                }
+                self.screened.extend(Screened::of_piece(filter.push(piece)));
+            }
         }
+        Ok(())
     }
 
     /// Takes out what is ready to be shown, and journals any label that it adds.
@@ -133,6 +151,10 @@ impl OutputStream {
         }
         Ok(parts)
     }
+}
+
+fn append_up_to(max_bytes: usize, text: &mut String, piece: &str) {
+    text.push_str(piece.split_at(piece.ceil_char_boundary(max_bytes.saturating_sub(text.len()))).0);
 }
 
 /// Parts are shown with a line break between them, which the pieces of one text must not get.

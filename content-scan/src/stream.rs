@@ -50,6 +50,11 @@ impl StreamFilter {
         pass.finish(Ok(output))
     }
 
+    /// Filters what is held, and what follows, with another scanner.
+    pub fn set_scanner(&mut self, scanner: Scanner) {
+        self.scanner = scanner;
+    }
+
     /// The text that was still held.
     ///
     /// # Errors

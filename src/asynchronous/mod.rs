@@ -92,6 +92,11 @@ impl AsyncAuthorizer {
             // Calls that share an ask share one question. After a yes, each of the others is checked again.
             let (question, mut own) = (approver.question(request.id()), None);
             let put = || async {
+                // A twin may have had its answer already.
+                let id = request.id().to_owned();
+                if self.with(move |authz| is_closed(authz, &id)).await {
+                    return None;
+                }
                 let decision = own.insert(self.ask_until_decided(approver, request).await);
                 if let AsyncDecision::Deny(denial) = decision { Some(denial.clone()) } else { None }
             };
@@ -189,6 +194,10 @@ impl AsyncAuthorizer {
     fn sibling(&self, authz: Authorizer) -> AsyncAuthorizer {
         AsyncAuthorizer { authz, approver: self.approver.clone() }
     }
+}
+
+fn is_closed(authz: &Authorizer, request: &str) -> bool {
+    authz.session.state().is_ok_and(|state| state.approvals.pending(request).is_none())
 }
 
 impl Approver {

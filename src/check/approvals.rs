@@ -5,7 +5,7 @@ use std::{mem, time::SystemTime};
 
 use authz_policy::{Reason, ReasonKind, Verdict, eval::Assessment};
 use authz_provenance::{Fingerprint, ProvenanceDelta};
-use authz_session::{Approvals, Change, OpenAsk, State};
+use authz_session::{Approvals, Change, OpenAsk, Session, State};
 
 use super::{
     asks::check_was_offered,
@@ -23,6 +23,8 @@ pub(crate) struct Consent<'a> {
     pub(super) answer: &'a Answer,
     /// The call that was shown, if the answer has edited it.
     unedited: Option<Action>,
+    /// What the model must be told of an earlier answer, which led to this ask.
+    earlier_note: Option<String>,
 }
 
 /// The assessment once approvals are counted.
@@ -105,7 +107,11 @@ impl<'a> Consent<'a> {
         let edited = answer.args.clone().filter(|args| *args != action.args);
         let unedited =
             edited.map(|args| Action { args: mem::replace(&mut action.args, args), ..action.clone() });
-        Ok(Some((action, Consent { ask, answer, unedited })))
+        let earlier_note = match authz.session.fetch(&note_name(id), "a note") {
+            Err(authz_session::Error::Erased(_)) => None,
+            fetched => Some(String::from_utf8_lossy(&fetched?).into_owned()),
+        };
+        Ok(Some((action, Consent { ask, answer, unedited, earlier_note })))
     }
 
     /// The waivers that these reasons would have needed in the call that was shown.
@@ -116,12 +122,18 @@ impl<'a> Consent<'a> {
 
     /// What the model must be told of the answer.
     pub(super) fn note(&self, call: &PreparedCall<'_>) -> Option<String> {
+        let screen = &call.authz.session.screen;
         let is_edited = self.unedited.is_some() && self.answer.choice != Choice::Refuse;
-        let edit =
-            is_edited.then(|| format!("The user changed the arguments to {}.", shortened(&call.action.args)));
-        let message = self.answer.message.as_ref().map(|message| format!("The user says: {message}"));
-        let note = Vec::from_iter(edit.into_iter().chain(message)).join(" ");
-        (!note.is_empty()).then(|| call.authz.session.screen.scrub(&note).into())
+        let edit = is_edited.then(|| {
+            // Shortening comes last, since it could cut a secret in two.
+            let args = screen.secrets().filter_json(call.action.args.clone()).ok();
+            let args = args.and_then(|args| args.into_content().ok()).unwrap_or("others".into());
+            format!("The user changed the arguments to {}.", shortened(&args))
+        });
+        let message =
+            self.answer.message.as_ref().map(|text| format!("The user says: {}", screen.scrub(text)));
+        let note = Vec::from_iter(self.earlier_note.clone().into_iter().chain(edit).chain(message)).join(" ");
+        Some(note).filter(|note| !note.is_empty())
     }
 
     /// Why the answer approves nothing.
@@ -144,7 +156,7 @@ impl<'a> Consent<'a> {
     pub(super) fn discard_arguments_if_closed(&self, authz: &Authorizer) {
         let is_closed = catching(|| Ok(authz.session.state()?.approvals.pending(&self.ask.id).is_none()));
         if is_closed.unwrap_or(false) {
-            authz.session.discard(&vault_name(&self.ask.id));
+            discard_ask(&authz.session, &self.ask.id);
         }
     }
 }
@@ -176,4 +188,14 @@ pub(super) fn not_approved(objection: &'static str) -> Reason {
 
 pub(super) fn vault_name(id: &str) -> String {
     format!("ask/{id}")
+}
+
+pub(super) fn note_name(id: &str) -> String {
+    format!("note/{id}")
+}
+
+/// Erases what was kept for an ask that is closed.
+pub(super) fn discard_ask(session: &Session, id: &str) {
+    session.discard_lazily(&note_name(id));
+    session.discard(&vault_name(id));
 }

@@ -6,7 +6,7 @@ use authz_policy::eval::Assessment;
 use authz_session::{Change, NewEntry, OpenAsk, State};
 
 use super::{
-    approvals::{apply_approvals, load_ask, vault_name},
+    approvals::{apply_approvals, discard_ask, load_ask, vault_name},
     evaluate::{EvaluatedCall, evaluate},
     offers::{offers, suggested_rules},
     prepare::{PreparedCall, Purpose, prepare},
@@ -36,7 +36,7 @@ pub(super) fn open_ask(
 
     let mut changes = Vec::new();
     for expired in state.approvals.expired(now) {
-        session.discard(&vault_name(expired));
+        discard_ask(session, expired);
         changes.push(Change::Closed(expired.clone()));
     }
     let id = runtime.options.random_id()?;
@@ -147,6 +147,6 @@ pub(crate) fn answer(authz: &Authorizer, id: &str, answer: &Answer) -> Result<()
         }
     }
     drop(transaction);
-    authz.session.discard(&vault_name(id));
+    discard_ask(&authz.session, id);
     authz.adopt(answer)
 }

@@ -115,5 +115,7 @@ fn edited_arguments_are_judged_anew() {
     assert!(authz.open_requests().unwrap().is_empty());
     let unshown = edit(fetch("https://a.example"), json!({"url": "https://b.example"})).request();
     assert!(unshown.to_string().contains("b.example"));
+    let seen = authz.resolve(unshown.id(), Answer::once()).permit().finish(Outcome::ok("")).unwrap();
+    assert!(seen.to_string().contains("The user changed the arguments"), "{seen}");
     authz.asks(refund(50), Rule);
 }

@@ -1,6 +1,11 @@
 //! Replacing the policy under live handles.
 
-use agent_authz::{Answer, Authorizer, Delegation, Error, Label, Mark, Namespace, Outcome, ReasonKind::*};
+use std::sync::Once;
+
+use agent_authz::{
+    Answer, Authorizer, BoxError, Delegation, Error, Hook, Label, Mark, Namespace, Outcome, Proposal,
+    ReasonKind::*,
+};
 
 use crate::support::*;
 
@@ -80,4 +85,20 @@ fn an_old_handle_or_permit_voids_no_fact_of_the_new_policy() {
     authz.publish("note", "x").unwrap();
     assert!(authz.receive().unwrap().is_none());
     drop(authz.check(sh("git push")).permit());
+}
+
+#[derive(Debug)]
+struct Reloading(Once);
+
+impl Hook for Reloading {
+    fn before(&self, call: &mut Proposal) -> Result<(), BoxError> {
+        self.0.call_once(|| set(call.session(), "default = 'deny'"));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_call_that_was_waiting_for_a_hook_gets_the_new_policy() {
+    let authz = builder(&policy("default = 'allow'")).hook(Reloading(Once::new())).build().unwrap();
+    assert_eq!(authz.check(sh("id")).denial().reasons()[0].kind(), Unmatched);
 }

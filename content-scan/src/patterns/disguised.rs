@@ -68,6 +68,11 @@ fn scan_window(scan: &Scan<'_>, window: Range<usize>) -> (Vec<crate::Finding>, b
     (found, cut_short)
 }
 
+/// A text without its disguises.
+pub(super) fn unmasked(text: &[u8]) -> Vec<u8> {
+    units(Text(text), 0..text.len()).map(|(_, byte)| byte).collect()
+}
+
 /// Each byte of the unmasked `window`, with the bytes that it stands for.
 fn units(text: Text<'_>, window: Range<usize>) -> impl Iterator<Item = (Range<usize>, u8)> {
     let mut at = window.start;

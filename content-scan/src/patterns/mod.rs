@@ -42,10 +42,15 @@ pub(crate) fn is_plainly_no_secret(text: &[u8], key: &[u8]) -> bool {
 /// Where a value may start that goes on past these whole lines: a key with no footer yet, or a wrapped encoding.
 pub(crate) fn unfinished_from(lines: &[u8]) -> usize {
     let is_symbol = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
-    let may_go_on = |line: &&[u8]| {
-        line.trim_ascii_end().iter().rev().take_while(is_symbol).take(encoded::WRAPPED_LINE.start).count()
-            == encoded::WRAPPED_LINE.start
+    let ends_in_run = |line: &[u8]| {
+        line.trim_ascii_end()
+            .iter()
+            .rev()
+            .take_while(is_symbol)
+            .nth(encoded::WRAPPED_LINE.start - 1)
+            .is_some()
     };
+    let may_go_on = |line: &&[u8]| ends_in_run(line) || ends_in_run(&disguised::unmasked(line));
     let wrapped = lines.split_inclusive(|&byte| byte == b'\n').rev().take_while(may_go_on);
     let encoding = lines.len() - wrapped.map(<[u8]>::len).sum::<usize>();
     pem::open_header(lines).map_or(encoding, |header| header.min(encoding))

@@ -33,6 +33,7 @@ fn however_a_text_is_cut_it_comes_out_as_it_would_whole() {
         private_key(),
         private_key().replace('\n', "\r\n> "),
         wrapped_base64(&format!("{} and then {} in the end", "a".repeat(100), github_token())),
+        wrapped_base64(&private_key()).replace('\n', "\x1b[0m\n\x1b[32m"),
         format!("\"password\":\n  \"{}\"", random(20)),
         format!("Authorization: Bearer {}", random(40)),
         "card 4111 1111 1111 1111, mail ann@corp.example".into(),
