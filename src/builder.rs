@@ -18,7 +18,7 @@ use crate::{
     Authorizer, Engine, Error, Hook,
     caller::Caller,
     pairing::{self, Pairing},
-    runtime::{Deployment, Options, Runtime},
+    runtime::{Deployment, Options, Runtime, compile},
 };
 
 /// Sets up an [`Authorizer`]. Only the policy is required.
@@ -236,11 +236,8 @@ impl Builder {
             resumes_quickly,
             reverser,
         } = self;
-        let compiled = policy.compile(&setting)?;
         let lacks_ledger = store.is_some() && ledger.is_none();
-        if lacks_ledger && compiled.has_budgets() {
-            return Err(Error::NoLedger);
-        }
+        let compiled = compile(&policy, &setting, lacks_ledger)?;
         // A later policy gets the same workspace, wherever the process has gone by then.
         setting.workspace = compiled.analyzer.workspace().into();
         let clock = journal.clock.clone();

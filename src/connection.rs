@@ -11,7 +11,7 @@ use fava_graph::{Evidence, Labelling};
 use ifc_lattice::Mark;
 use serde_json::Value;
 
-use crate::{Authorizer, Error, Permit, error::catching};
+use crate::{Authorizer, Error, Permit, error::catching, wording::on_record};
 
 /// Judges and journals the connections of one confined command.
 pub struct ConnectionProbe {
@@ -88,9 +88,7 @@ impl ConnectionProbe {
         // The program chose the name and the path, and could have put what it read into them.
         let is_quotable = !self.marks.iter().any(|mark| mark.implies(&Mark::Sensitive))
             && session.screen.secrets().scan(&json).is_ok_and(|found| found.is_empty());
-        let sentence = |reason: &Reason| {
-            if is_quotable { reason.to_string() } else { reason.clone().concealed().to_string() }
-        };
+        let sentence = |reason| on_record(reason, is_quotable);
         Ok(session.record(NewEntry {
             agent: &caller.agent,
             tool: &self.tool,

@@ -3,12 +3,12 @@
 
 use std::{borrow::Cow, path::Path, sync::Arc};
 
-use authz_policy::{Policy, compile::CompiledPolicy};
+use authz_policy::Policy;
 use authz_session::{NewEntry, Registry};
 
 use crate::{
     Authorizer, Error,
-    runtime::{Deployment, Runtime},
+    runtime::{Runtime, compile},
 };
 
 impl Authorizer {
@@ -25,7 +25,8 @@ impl Authorizer {
     /// their labels, approvals and open asks. Other processes are not affected.
     pub fn set_policy(&self, policy: Policy) -> Result<(), Error> {
         let deployment = &self.runtime.tenant.deployment;
-        let compiled = deployment.vet(&policy).map_err(|error| self.keep_policy(error))?;
+        let compiled = compile(&policy, &deployment.setting, deployment.lacks_ledger)
+            .map_err(|error| self.keep_policy(error))?;
         let mut in_force = deployment.policy.lock();
         let reasons = vec![compiled.name.to_string()];
         self.session.record(NewEntry { outcome: "ok", reasons, ..NewEntry::of("reload", Vec::new()) })?;
@@ -53,13 +54,6 @@ impl Authorizer {
         let current = self.session(&self.session.id)?;
         self.session.set_successor(&current.session);
         Ok(Cow::Owned(current))
-    }
-}
-
-impl Deployment {
-    fn vet(&self, policy: &Policy) -> Result<CompiledPolicy, Error> {
-        let compiled = policy.compile(&self.setting)?;
-        if self.lacks_ledger && compiled.has_budgets() { Err(Error::NoLedger) } else { Ok(compiled) }
     }
 }
 

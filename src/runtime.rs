@@ -1,7 +1,10 @@
 use std::{fmt, io, sync::Arc, time::Duration};
 
 use audit_chain::DigestKey;
-use authz_policy::{Policy, Verdict, compile::Setting};
+use authz_policy::{
+    Policy, Verdict,
+    compile::{CompiledPolicy, Setting},
+};
 use authz_session::{Environment, Generation, Registry, Shared};
 use fava_ir::Extractor;
 use parking_lot::Mutex;
@@ -42,6 +45,16 @@ pub(crate) struct Tenant {
     pub(crate) setting: Setting,
     /// Its sessions, under the last policy that it has used.
     pub(crate) latest: Mutex<Arc<Registry>>,
+}
+
+/// Refuses a policy whose budgets would be forgotten while its sessions last.
+pub(crate) fn compile(
+    policy: &Policy,
+    setting: &Setting,
+    lacks_ledger: bool,
+) -> Result<CompiledPolicy, Error> {
+    let compiled = policy.compile(setting)?;
+    if lacks_ledger && compiled.has_budgets() { Err(Error::NoLedger) } else { Ok(compiled) }
 }
 
 impl Runtime {

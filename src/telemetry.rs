@@ -3,6 +3,8 @@
 use authz_policy::Reason;
 use tracing::Span;
 
+use crate::wording::on_record;
+
 /// `session` and `tool` repeat two of the other fields, under the names that the first release gave them.
 macro_rules! call_span {
     ($name:literal, $authz:expr, $tool:expr, $id:expr) => {{
@@ -33,6 +35,5 @@ pub(crate) fn bounded(name: &str) -> &str {
 }
 
 pub(crate) fn record_reason(span: &Span, reason: &Reason, may_quote: bool) {
-    let sentence = if may_quote { reason.to_string() } else { reason.clone().concealed().to_string() };
-    span.record("security_rule.name", reason.rule()).record("reason", sentence);
+    span.record("security_rule.name", reason.rule()).record("reason", on_record(reason, may_quote));
 }

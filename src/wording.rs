@@ -1,6 +1,6 @@
 //! How calls and reasons are put to a model or a person.
 
-use authz_policy::{ReasonKind, eval::Assessment};
+use authz_policy::{Reason, ReasonKind, eval::Assessment};
 use serde_json::Value;
 
 /// A model needs a few reasons to change course, not all of them.
@@ -31,6 +31,11 @@ pub(crate) fn shortened(value: &Value) -> Value {
 /// The assessment as anyone but an approver may see it: of a confidential call, it quotes nothing.
 pub(crate) fn presentable(assessment: Assessment, is_confidential: bool) -> Assessment {
     if is_confidential { assessment.concealed() } else { assessment }
+}
+
+/// A reason as the journal and traces give it.
+pub(crate) fn on_record(reason: &Reason, may_quote: bool) -> String {
+    if may_quote { reason.to_string() } else { reason.clone().concealed().to_string() }
 }
 
 pub(crate) fn for_model(opening: &str, assessment: &Assessment) -> String {

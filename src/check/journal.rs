@@ -10,7 +10,7 @@ use super::{
     prepare::PreparedCall,
     reserve::{PendingDecision, PendingOutcome},
 };
-use crate::{Answer, Authorizer, Error, permit::PermitData};
+use crate::{Answer, Authorizer, Error, permit::PermitData, wording::on_record};
 
 /// Where the decision landed, unless another process got there first.
 pub(super) fn journal(
@@ -29,9 +29,7 @@ pub(super) fn journal(
     };
     let changes = take(&mut decision.changes);
     let (reasons, is_quotable) = (decision.reasons(), decision.may_quote(call));
-    let sentence = |reason: &Reason| {
-        if is_quotable { reason.to_string() } else { reason.clone().concealed().to_string() }
-    };
+    let sentence = |reason| on_record(reason, is_quotable);
     let (event, decided_by) = match consent {
         Some(consent) => ("resolve", consent.answer.decider()),
         None if matches!(&decision.outcome, PendingOutcome::Allow(data) if data.needs_confinement) => {
