@@ -8,6 +8,8 @@ mod damage;
 #[cfg(feature = "postgres")]
 mod database;
 mod evidence;
+#[path = "../common/expect.rs"]
+mod expect;
 mod faults;
 mod kills;
 mod outages;

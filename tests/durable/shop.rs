@@ -7,7 +7,7 @@ use std::{
 };
 
 use agent_authz::{
-    Action, Answer, Authorizer, Decision, Denial, EffectStatus, Error, Permit, Policy, Receipt,
+    Action, Answer, Authorizer, Decision, EffectStatus, Error, Permit, Policy,
     audit::{MemoryStore, SigningKey},
     effects::LexicalFs,
     lifecycle,
@@ -18,6 +18,8 @@ use crate::{
     bank::{Abilities, Bank, Line},
     faults::{Disk, Fault, Faults, FaultyJournal, FaultyLedger},
 };
+
+pub(crate) use crate::expect::Expect;
 
 pub(crate) const ALL: Abilities = Abilities { looks_up: true, keeps_keys: true, fences: true };
 pub(crate) const NONE: Abilities = Abilities { looks_up: false, keeps_keys: false, fences: false };
@@ -158,31 +160,5 @@ impl Process {
         let recovered = self.recover().unwrap();
         let [only] = &recovered[..] else { panic!("{recovered:#?}") };
         (only.status(), only.note().into())
-    }
-}
-
-pub(crate) trait Expect {
-    fn permit(self) -> Permit;
-    fn denial(self) -> Denial;
-    fn receipt(self) -> Receipt;
-}
-
-impl Expect for Decision {
-    #[track_caller]
-    fn permit(self) -> Permit {
-        let Decision::Allow(permit) = self else { panic!("expected a permit: {self:#?}") };
-        permit
-    }
-
-    #[track_caller]
-    fn denial(self) -> Denial {
-        let Decision::Deny(denial) = self else { panic!("expected a denial: {self:#?}") };
-        denial
-    }
-
-    #[track_caller]
-    fn receipt(self) -> Receipt {
-        let Decision::Done(receipt) = self else { panic!("expected done: {self:#?}") };
-        receipt
     }
 }

@@ -13,6 +13,8 @@ mod delegation;
 mod directives;
 mod durable_forms;
 mod evaluator;
+#[path = "../common/expect.rs"]
+mod expect;
 mod facts;
 mod field_cases;
 mod flows;

@@ -7,12 +7,14 @@ use std::{
 };
 
 use agent_authz::{
-    Action, Authorizer, Builder, Decision, Denial, Outcome, Part, Permit, Policy, ReasonKind, Request, Seen,
+    Action, Authorizer, Builder, Outcome, Part, Policy, ReasonKind, Seen,
     audit::{Chain, Entry, MemoryStore, Store},
     effects::MemoryFs,
     lifecycle,
 };
 use serde_json::{Value, json};
+
+pub(crate) use crate::expect::Expect;
 
 pub(crate) const EXAMPLE: &str = include_str!("../../examples/authz.toml");
 
@@ -122,32 +124,6 @@ pub(crate) fn write(path: &str, content: &str) -> Action {
 
 pub(crate) fn fetch(url: &str) -> Action {
     call("fetch", json!({"url": url}))
-}
-
-pub(crate) trait Expect {
-    fn permit(self) -> Permit;
-    fn request(self) -> Request;
-    fn denial(self) -> Denial;
-}
-
-impl Expect for Decision {
-    #[track_caller]
-    fn permit(self) -> Permit {
-        let Decision::Allow(permit) = self else { panic!("expected a permit: {self:#?}") };
-        permit
-    }
-
-    #[track_caller]
-    fn request(self) -> Request {
-        let Decision::Ask(request) = self else { panic!("expected an ask: {self:#?}") };
-        request
-    }
-
-    #[track_caller]
-    fn denial(self) -> Denial {
-        let Decision::Deny(denial) = self else { panic!("expected a denial: {self:#?}") };
-        denial
-    }
 }
 
 pub(crate) trait Drive {
